@@ -1,0 +1,24 @@
+"""Array types, and the one layout that kernels are compiled for."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+
+
+def floats(values: ArrayLike) -> Array:
+    """Writable C-ordered float64, since numba compiles again for every other flavour."""
+    return np.require(values, np.float64, ("C", "A", "W", "E"))
+
+
+def integers(values: ArrayLike) -> Array:
+    """Writable C-ordered int64."""
+    return np.require(values, np.int64, ("C", "A", "W", "E"))
+
+
+def log(probabilities: ArrayLike) -> Array:
+    """The logarithm, with a real -inf for zero so that forbidden moves stay forbidden."""
+    with np.errstate(divide="ignore"):
+        return np.log(floats(probabilities))

@@ -1,0 +1,1 @@
+"""Problems and the kernels that solve them. Nothing here knows a model."""

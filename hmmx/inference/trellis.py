@@ -1,0 +1,171 @@
+"""A graph of states unrolled over frames: the problem behind every chain model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hmmx.arrays import Array, floats, integers
+from hmmx.component import Component
+from hmmx.errors import NoPathError
+from hmmx.inference import sparse
+from hmmx.inference.problems import Decoding, Exact
+
+
+class Arcs(NamedTuple):
+    """Arcs grouped by one end: those of state s are `offsets[s]:offsets[s + 1]`."""
+
+    offsets: Array
+    others: Array  # the state at the other end
+    weights: Array
+    ids: Array  # the arc's place in the graph
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(Component):
+    """States joined by weighted arcs. A frame in a state scores the sum of the state's columns."""
+
+    start: Array  # [S] log weights
+    final: Array  # [S]
+    sources: Array  # [A]
+    targets: Array  # [A]
+    weights: Array  # [A]
+    columns: Array  # [S, C] indices into a row of scores; C is the number of channels
+    labels: Array  # [S] integers from 0
+
+    def __post_init__(self) -> None:
+        for name in ("start", "final", "weights"):
+            object.__setattr__(self, name, floats(getattr(self, name)))
+        for name in ("sources", "targets", "columns", "labels"):
+            object.__setattr__(self, name, integers(getattr(self, name)))
+
+    @classmethod
+    def from_matrix(
+        cls, start: ArrayLike, transitions: ArrayLike, final: ArrayLike | None = None
+    ) -> Self:
+        """A chain from log weights, `transitions[from, to]`. Each state is its own label."""
+        matrix = floats(transitions)
+        sources, targets = np.nonzero(matrix > -np.inf)
+        states = np.arange(len(matrix))
+        end = np.zeros(len(matrix)) if final is None else floats(final)
+        weights = matrix[sources, targets]
+        return cls(floats(start), end, sources, targets, weights, states[:, None], states)
+
+    @classmethod
+    def union(cls, graphs: Sequence["Graph"]) -> Self:
+        """The graphs side by side, labelled by position, with their scores stacked in order."""
+        sizes = [graph.n_states for graph in graphs]
+        states = np.cumsum([0, *sizes])
+        columns = np.cumsum([0, *(graph.n_columns for graph in graphs)])
+        return cls(
+            np.concatenate([graph.start for graph in graphs]),
+            np.concatenate([graph.final for graph in graphs]),
+            np.concatenate([graph.sources + states[i] for i, graph in enumerate(graphs)]),
+            np.concatenate([graph.targets + states[i] for i, graph in enumerate(graphs)]),
+            np.concatenate([graph.weights for graph in graphs]),
+            np.concatenate([graph.columns + columns[i] for i, graph in enumerate(graphs)]),
+            np.repeat(np.arange(len(graphs)), sizes),
+        )
+
+    @property
+    def n_states(self) -> int:
+        return len(self.start)
+
+    @cached_property
+    def n_columns(self) -> int:
+        return int(self.columns.max()) + 1
+
+    @cached_property
+    def n_labels(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @cached_property
+    def incoming(self) -> Arcs:
+        return self._grouped(self.targets, self.sources)
+
+    @cached_property
+    def outgoing(self) -> Arcs:
+        return self._grouped(self.sources, self.targets)
+
+    def _grouped(self, ends: Array, others: Array) -> Arcs:
+        order = np.lexsort((others, ends))
+        offsets = np.searchsorted(ends[order], np.arange(self.n_states + 1))
+        return Arcs(offsets, others[order], self.weights[order], order)
+
+
+class Expectations(NamedTuple):
+    """How often, on average over all paths, each state and arc is used."""
+
+    score: float
+    posteriors: Array  # [T, S]
+    arc_counts: Array  # [A]
+    ends: Array  # [S] the total score of the paths that end in each state
+
+
+@dataclass(frozen=True, eq=False)
+class Trellis(Exact):
+    graph: Graph
+    scores: Array  # [T, K]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scores", floats(self.scores))
+        # Kernels do not check their indices.
+        if self.scores.ndim != 2 or self.scores.shape[1] < self.graph.n_columns:
+            raise ValueError(f"Scores must be [T, {self.graph.n_columns}]: {self.scores.shape}.")
+
+    def viterbi(self) -> Decoding:
+        graph = self.graph
+        self._require_frames()
+        states, ends = sparse.viterbi(
+            graph.start, graph.final, *graph.incoming[:3], graph.columns, self.scores
+        )
+        score = self._possible(ends.max())
+        return Decoding(states, score, graph.labels[states], self._by_label(np.maximum, ends))
+
+    def posterior(self) -> Decoding:
+        score, posteriors, _, ends = self.expectations(count_arcs=False)
+        labels = sparse.likeliest_labels(posteriors, self.graph.labels, self.graph.n_labels)
+        totals = self._by_label(np.logaddexp, ends)
+        return Decoding(posteriors.argmax(axis=1), score, labels, totals, posteriors=posteriors)
+
+    def expectations(self, count_arcs: bool = True) -> Expectations:
+        graph = self.graph
+        self._require_frames()
+        table = np.empty((len(self.scores), graph.n_states))
+        offset = sparse.forward(graph.start, *graph.incoming[:3], graph.columns, self.scores, table)
+        ends = table[-1] + graph.final + offset
+        score = self._possible(np.logaddexp.reduce(ends))
+        counts = np.zeros(len(graph.weights) if count_arcs else 0)
+        sparse.smooth(graph.final, *graph.outgoing, graph.columns, self.scores, table, counts)
+        return Expectations(score, table, counts, ends)
+
+    def rescore(self, states: Array) -> float:
+        """The score of one path, by the best of any parallel arcs."""
+        graph = self.graph
+        total = graph.start[states[0]] + graph.final[states[-1]]
+        total += np.take_along_axis(self.scores, graph.columns[states], axis=1).sum()
+        offsets, targets, weights, _ = graph.outgoing
+        for source, target in zip(states, states[1:], strict=False):
+            arcs = slice(offsets[source], offsets[source + 1])
+            total += weights[arcs][targets[arcs] == target].max(initial=-np.inf)
+        return float(total)
+
+    def _by_label(self, combine: np.ufunc, ends: Array) -> Array:
+        totals = np.full(self.graph.n_labels, -np.inf)
+        combine.at(totals, self.graph.labels, ends)
+        return totals
+
+    def _require_frames(self) -> None:
+        if not len(self.scores):
+            raise NoPathError("The sequence has no frames.")
+
+    def _possible(self, score: float) -> float:
+        if not score > -np.inf:
+            raise NoPathError(
+                f"No path through the model explains these {len(self.scores)} frames: the "
+                "sequence is too short for its states, or holds something that it forbids."
+            )
+        return float(score)

@@ -1,0 +1,1 @@
+"""Emissions, topologies and training: the parts that models are made of."""
