@@ -1,0 +1,3 @@
+from hmmx.cli.main import main
+
+main()

@@ -1,0 +1,50 @@
+"""The entry point: pick a command, and print a user's mistake without a traceback."""
+
+import argparse
+import logging
+import os
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from hmmx.errors import HmmxError
+
+# Each module has `arguments(parser)` and `main(args)`. Only the one in use is imported.
+COMMANDS = {
+    "list": "listing",
+    "compare": "compare",
+    "ui": "ui",
+    "rerun": "rerun",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words == ["--version"]:
+        print(version("hmmx"))
+        return
+    # FFmpeg's and OpenCV's own complaints would bury the message that names the file.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
+    logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    command = words.pop(0) if words and words[0] in COMMANDS else ""
+    if command:
+        words = [re.sub("^runs_dir=", "--runs-dir=", word) for word in words]
+    try:
+        module = import_module(f"hmmx.cli.{COMMANDS.get(command, 'run')}")
+        parser = argparse.ArgumentParser(
+            prog=f"hmmx {command}".strip(),
+            description=module.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.arguments(parser)
+        module.main(parser.parse_intermixed_args(words))
+    except (HmmxError, PermissionError, NotADirectoryError, FileExistsError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)

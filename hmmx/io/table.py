@@ -1,0 +1,184 @@
+"""Tables as people save them: delimited text or .xlsx."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hmmx.arrays import Array
+from hmmx.errors import DataError, suggest
+from hmmx.io.files import read_text, replacing, require
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a")
+_TOP = 60  # the rows that the separator and the header are judged by
+
+
+def normal(name: str) -> str:
+    """A header's name, whatever its letter case and spacing."""
+    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as stripped text, under `normal` column names, indexed by their row in the file."""
+
+    path: Path
+    cells: pd.DataFrame
+    separator: str = ","
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def __contains__(self, name: str) -> bool:
+        return normal(name) in self.cells.columns
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def error(self, position: int, cause: str) -> DataError:
+        return DataError(f"{self.path}, row {self.cells.index[position]}: {cause}")
+
+    def text(self, name: str) -> Array:
+        return np.asarray(self._column(name), dtype=object)
+
+    def numbers(self, name: str) -> Array:
+        """A column as float64, with NaN for empty cells."""
+        values, bad = self._parse(name)
+        if bad.any():
+            first = int(bad.argmax())
+            raise self.error(first, f"'{self.text(name)[first]}' under '{name}' is not a number.")
+        return values
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most filled cells are numbers. `numbers` then reports the rest."""
+        column = self._column(name)
+        filled = column[~column.str.lower().isin(_MISSING)].head(1000)
+        return bool(filled.str.match(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?$").mean() > 0.5)
+
+    def _column(self, name: str) -> pd.Series:
+        if name not in self:
+            raise DataError(f"{self.path} has no column '{name}'. {suggest(name, self.columns)}")
+        return self.cells[normal(name)]
+
+    def _parse(self, name: str) -> tuple[Array, Array]:
+        column = self._column(name).str.replace("−", "-")
+        if column.str.contains(",", regex=False).any():
+            if self._decimal_comma:
+                column = column.str.replace(r"\.(\d{3})", r"\1", regex=True).str.replace(",", ".")
+            else:
+                column = column.str.replace(r",(\d{3})\b", r"\1", regex=True)
+        missing = column.str.lower().isin(_MISSING)
+        valid = column.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+        values = column.where(valid, "nan").astype(float).to_numpy()
+        return values, (~valid & ~missing).to_numpy() | np.isinf(values)
+
+    @cached_property
+    def _decimal_comma(self) -> bool:
+        """What a comma in a number means, by the numbers that can be read in one way only."""
+        cells = pd.concat([self.cells[name].head(5000) for name in self.columns])
+        cells = cells[cells.str.fullmatch(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")].str.lstrip("+-−")
+        for mark, other, verdict in ((",", r"\.", True), (r"\.", ",", False)):
+            decimal = cells.str.fullmatch(rf"[\d{other}]*{mark}\d+([eE][-+]?\d+)?")
+            if (decimal & ~cells.str.fullmatch(rf"[1-9]\d{{0,2}}{mark}\d{{3}}")).any():
+                return verdict
+        if self.separator == ";":
+            return True
+        row, cell = next(iter(cells[cells.str.contains(",")].items()), (1, "1,234"))
+        raise DataError(
+            f"{self.path}, row {row}: the comma in '{cell}' may mark decimals or thousands. "
+            "Save the table with decimal points and without thousands separators."
+        )
+
+
+def read_cells(path: Path) -> Table:
+    """Every filled row of a file, under the column names "0", "1" and so on."""
+    separator = ","
+    try:
+        if path.suffix.lower() == ".xlsx":
+            cells = pd.read_excel(require(path), header=None, dtype=str, na_filter=False)
+        else:
+            text = read_text(path)
+            separator = _separator(text)
+            rows = _split(io.StringIO(text, newline=None), separator)
+            cells = pd.concat(
+                pd.DataFrame(chunk, dtype=str)
+                for chunk in iter(lambda: list(islice(rows, 50_000)), [])
+            )
+    except DataError:
+        raise
+    except (csv.Error, ValueError, KeyError, zipfile.BadZipFile) as error:
+        empty = not path.stat().st_size
+        raise DataError(f"{path} is {'empty' if empty else f'not a table: {error}'}.") from error
+    cells = cells.fillna("").apply(lambda column: column.str.strip())
+    cells.index, cells.columns = pd.RangeIndex(1, len(cells) + 1), cells.columns.map(str)
+    filled = cells != ""
+    if not filled.any(axis=None):
+        raise DataError(f"{path} is empty.")
+    return Table(path, cells[filled.any(axis=1)], separator)
+
+
+def read_table(path: Path) -> Table:
+    """A table under its header, which may stand below a title."""
+    table = read_cells(path)
+    cells = table.cells
+    widths = (cells.head(_TOP) != "").sum(axis=1)
+    # A title is narrower than the table. A header may lack the name of an index column.
+    at = int((widths >= max(widths.max() - 1, min(2, widths.max()))).argmax())
+    header, cells = cells.iloc[at], cells.iloc[at + 1 :]
+    numbered = [name for name in header if name] == [str(i) for i in range((header != "").sum())]
+    if header.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").all() and not numbered:
+        raise table.error(at, "these are numbers. Put a header with column names above them.")
+    cells = cells[(cells != header).any(axis=1)]  # joined files repeat their header
+    names = [normal(name) or f"unnamed_{i}" for i, name in enumerate(header)]
+    used = [bool(name) or (cells.iloc[:, i] != "").any() for i, name in enumerate(header)]
+    cells = cells.set_axis(names, axis=1).loc[:, used]
+    if cells.columns.has_duplicates:
+        twice = cells.columns[cells.columns.duplicated()][0]
+        raise table.error(at, f"two columns are named '{twice}'. Rename one.")
+    if cells.empty:
+        raise DataError(f"{path} has a header but no rows.")
+    table = Table(path, cells, table.separator)
+    if not header.iloc[-1] and names[-1] in table:
+        first = int((table.text(names[-1]) != "").argmax())
+        raise table.error(first, "there are more cells than the header has names.")
+    return table
+
+
+def write_table(rows: Iterable[Mapping[str, Any]] | pd.DataFrame, path: Path) -> None:
+    """Write CSV in which no text can pass for a spreadsheet formula."""
+    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), dtype=object)
+    with replacing(path) as temporary:
+        frame.map(_inert).rename(columns=_inert).to_csv(temporary, index=False)
+
+
+def _inert(cell: Any) -> Any:
+    formula = isinstance(cell, str) and re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell)
+    return f"'{cell}" if formula else cell
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterable[list[str]]:
+    trimmed = (line.strip(" \n") + "\n" for line in lines) if separator == " " else lines
+    return csv.reader(trimmed, delimiter=separator, skipinitialspace=True)
+
+
+def _separator(text: str) -> str:
+    """The first separator that cuts most of the top rows into equally many cells."""
+    lines = [line for line in text[:1_000_000].splitlines() if line.strip()][:_TOP]
+    for separator in "\t;|, ":
+        widths = Counter(len(row) for row in _split(lines, separator))
+        several = sum(count for width, count in widths.items() if width > 1)
+        if 2 * several > len(lines):
+            return separator
+    return ","

@@ -1,0 +1,216 @@
+"""Video, read lazily. A frame is a [H, W, 3] uint8 array in OpenCV's BGR order."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hmmx.arrays import Array
+from hmmx.errors import DataError
+from hmmx.io.files import list_folder, require
+
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+MAX_PIXELS = 7680 * 4320
+DEFAULT_FPS = 25.0
+
+
+class Video(ABC):
+    """Frames that can be iterated many times. Subclasses are dataclasses, whose fields (and the
+    contents of the files they name) identify the video to the cache and the fingerprint."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Array]: ...
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    def fps(self) -> float:
+        return DEFAULT_FPS
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        height, width = next(iter(self)).shape[:2]
+        return width, height
+
+
+@dataclass
+class VideoFile(Video):
+    path: Path
+
+    def __post_init__(self) -> None:
+        self._count: int | None = None
+        with self._capture() as capture:
+            width = capture.get(cv2.CAP_PROP_FRAME_WIDTH)
+            _check_size(self.path, int(width), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+            rate = capture.get(cv2.CAP_PROP_FPS)
+            self._fps = rate if 0 < rate < 1000 else DEFAULT_FPS
+            self._stated = capture.get(cv2.CAP_PROP_FRAME_COUNT)
+
+    @property
+    def fps(self) -> float:
+        return self._fps
+
+    def __iter__(self) -> Iterator[Array]:
+        return (capture.retrieve()[1] for capture in self._grabs())
+
+    def __len__(self) -> int:
+        return self._count or sum(1 for _ in self._grabs())
+
+    def _grabs(self) -> Iterator[cv2.VideoCapture]:
+        count, last = 0, 0.0
+        with self._capture() as capture:
+            while capture.grab():
+                count, last = count + 1, max(last, capture.get(cv2.CAP_PROP_POS_MSEC))
+                yield capture
+        # OpenCV stops silently at damage. Some containers only estimate the count from their
+        # duration, so a video is whole if either its frames or its clock reach the end.
+        reached = max(count, last / 1000 * self._fps + 1)
+        if not count or reached < self._stated - 2.5:
+            raise DataError(
+                f"{self.path} is damaged: it ends after {count} of {self._stated:.0f} frames. "
+                "Copy or export it again."
+            )
+        self._count = count
+
+    @contextmanager
+    def _capture(self) -> Iterator[cv2.VideoCapture]:
+        capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
+        try:
+            if not capture.isOpened():
+                raise DataError(f"{self.path} is damaged or not a video. Copy or export it again.")
+            yield capture
+        finally:
+            capture.release()
+
+
+@dataclass
+class ImageFiles(Video):
+    paths: Sequence[Path]
+
+    def __iter__(self) -> Iterator[Array]:
+        shape = None
+        for path in self.paths:
+            frame = read_image(path)
+            if frame.shape != (shape := shape or frame.shape):
+                raise DataError(f"{path} is not the size of the frames before it.")
+            yield frame
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+
+@dataclass
+class Frames(Video):
+    """Frames in memory."""
+
+    frames: Sequence[Array] | Array
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self.frames)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+
+@dataclass
+class Excerpt(Video):
+    """The frames from `start` up to but excluding `stop`."""
+
+    video: Video
+    start: int
+    stop: int
+
+    @property
+    def fps(self) -> float:
+        return self.video.fps
+
+    def __iter__(self) -> Iterator[Array]:
+        return islice(self.video, self.start, self.stop)
+
+    def __len__(self) -> int:
+        return max(0, min(self.stop, len(self.video)) - self.start)
+
+
+@dataclass
+class Joined(Video):
+    """Videos of one size, end to end."""
+
+    videos: Sequence[Video]
+
+    @property
+    def fps(self) -> float:
+        return self.videos[0].fps
+
+    def __iter__(self) -> Iterator[Array]:
+        return (frame for video in self.videos for frame in video)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.videos))
+
+
+def is_video(path: Path) -> bool:
+    """Whether this is a video file or a folder of frames."""
+    if path.is_dir():
+        return bool(list_folder(path, IMAGE_SUFFIXES)) and not list_folder(path, VIDEO_SUFFIXES)
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def open_video(path: Path) -> Video:
+    """A video file, a folder of frames, or one image."""
+    if require(path).is_dir():
+        if not (paths := list_folder(path, IMAGE_SUFFIXES)):
+            raise DataError(f"{path} holds no frames ({', '.join(IMAGE_SUFFIXES)}).")
+        return ImageFiles(paths)
+    return ImageFiles([path]) if path.suffix.lower() in IMAGE_SUFFIXES else VideoFile(path)
+
+
+def read_image(path: Path) -> Array:
+    # Decoding from memory fails on a truncated JPEG, which imread would fill with grey.
+    content = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+    if image is None:
+        raise DataError(f"{path} is damaged or not an image.")
+    _check_size(path, image.shape[1], image.shape[0])
+    return image
+
+
+def shrink(frame: Array, pixels: int) -> Array:
+    """The frame with at most this many pixels, in the same proportions."""
+    height, width = frame.shape[:2]
+    scale = (pixels / (width * height)) ** 0.5
+    if scale >= 1:
+        return frame
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+
+
+def write_video(frames: Iterable[Array], path: Path, fps: float = DEFAULT_FPS) -> None:
+    """Write VP8 WebM, the one format that OpenCV writes and browsers play."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    writer = None
+    try:
+        for frame in frames:
+            # The encoder would silently crop an odd size.
+            height, width = frame.shape[:2]
+            even = cv2.copyMakeBorder(frame, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+            if writer is None:
+                codec = cv2.VideoWriter.fourcc(*"VP80")
+                writer = cv2.VideoWriter(str(path), codec, fps, (even.shape[1], even.shape[0]))
+            writer.write(even)
+    finally:
+        if writer is not None:
+            writer.release()
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise DataError(f"{path} is {width}×{height}; the limit is 7680×4320. Scale it down.")

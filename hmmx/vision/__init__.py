@@ -1,0 +1,1 @@
+"""Image operations that several families need."""
