@@ -1,0 +1,21 @@
+"""Chain models, their emissions, and general features and transforms."""
+
+from hmmx import hookimpl
+from hmmx_chains.emissions import EMISSIONS
+from hmmx_chains.hmm import Hmm
+from hmmx_chains.transforms import Deltas, Identity, Pca, Raw
+
+
+@hookimpl
+def hmmx_features() -> dict[str, type]:
+    return {"raw": Raw, "none": Identity, "deltas": Deltas, "pca": Pca}
+
+
+@hookimpl
+def hmmx_emissions() -> dict[str, type]:
+    return EMISSIONS
+
+
+@hookimpl
+def hmmx_models() -> dict[str, type]:
+    return {"hmm": Hmm}

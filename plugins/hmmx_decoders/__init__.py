@@ -1,0 +1,9 @@
+"""Decoders: ways to solve the problems that models build."""
+
+from hmmx import hookimpl
+from hmmx_decoders.exact import Posterior, Viterbi
+
+
+@hookimpl
+def hmmx_decoders() -> dict[str, type]:
+    return {"viterbi": Viterbi, "posterior": Posterior}

@@ -1,0 +1,1 @@
+"""Video segmentation with dependency-tree HMMs."""

@@ -1,0 +1,1 @@
+"""Actions from raw video: interest points, codebooks and the duration CRF."""

@@ -1,0 +1,9 @@
+"""Tasks: what is asked of a model, and how the answer is scored."""
+
+from hmmx import hookimpl
+from hmmx_tasks.classify import Classify
+
+
+@hookimpl
+def hmmx_tasks() -> dict[str, type]:
+    return {"classify": Classify}

@@ -1,0 +1,1 @@
+"""Trajectories: invariant features and models that compare tracks."""

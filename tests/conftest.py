@@ -1,0 +1,61 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("HMMX_DATA", "data")).absolute()
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("data"):
+        if not (DATA / marker.args[0]).exists():
+            pytest.skip(f"needs the benchmark {marker.args[0]} under HMMX_DATA")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    """No test sees the developer's runs, conf folder or tracking server."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HMMX_DATA", str(DATA))
+    monkeypatch.setenv("HMMX_RUNS", str(tmp_path / "runs"))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def _empty_store(tmp_path_factory):
+    from hmmx.experiment import store
+
+    folder = tmp_path_factory.mktemp("store")
+    store.create_database(folder)
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def runs(tmp_path, _empty_store):
+    """The runs folder, with a copied store: creating one takes seconds."""
+    (tmp_path / "runs").mkdir()
+    shutil.copy(_empty_store, tmp_path / "runs")
+    return tmp_path / "runs"
+
+
+@pytest.fixture
+def experiment(tmp_path):
+    """Run overrides without MLflow. Artifacts go to tmp_path / "artifacts"."""
+    from hmmx.experiment.api import plan
+    from hmmx.experiment.evaluate import evaluate, load_samples
+
+    def run(*overrides):
+        chosen = plan(*overrides)
+        return evaluate(chosen, load_samples(chosen), tmp_path / "artifacts")
+
+    return run
