@@ -1,0 +1,1 @@
+"""Actions from any viewpoint, by templates rendered from motion capture."""
