@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from hmmx import DataError, Dataset, Sample, Segment, Truth
+from hmmx import DataError, Dataset, Sample, Segment, Streams, Truth
 from hmmx.errors import suggest
 from hmmx.io.files import require_benchmark
 from hmmx.io.inputs import find_videos
+from hmmx.io.keypoints import KeypointFile
 from hmmx.io.video import Excerpt, Joined, VideoFile
 
 _SOURCE = "www.wisdom.weizmann.ac.il/~vision/SpaceTimeActions.html"
@@ -34,7 +35,13 @@ class Weizmann(Dataset):
     def samples(self) -> Sequence[Sample]:
         clips: dict[str, Any] = self._silhouettes() if self.masks else self._videos()
         samples = [
-            Sample(name, streams, Truth(label=match[2]), group=match[1], fps=_FPS)
+            Sample(
+                name,
+                streams,
+                Truth(match[2], joints=self._joints(match, streams)),
+                group=match[1],
+                fps=_FPS,
+            )
             for name, streams in sorted(clips.items())
             if (match := _NAME.fullmatch(name))
         ]
@@ -42,6 +49,13 @@ class Weizmann(Dataset):
         for action in set(self.actions or ()) - known:
             raise DataError(f"Weizmann has no action '{action}'. {suggest(action, known)}")
         return [s for s in samples if self.actions is None or s.truth.label in self.actions]
+
+    def _joints(self, name: re.Match[str], streams: Streams) -> KeypointFile | None:
+        """The clip's table in keypoints/ACTION, where a first take may be numbered or not."""
+        for stem in (name[0], f"{name[0]}1", name[0].removesuffix("1")):
+            if (file := self.path / "keypoints" / name[2] / f"{stem}.csv").exists():
+                return KeypointFile(file, len(streams["mask"]) if self.masks else None)
+        return None
 
     def _videos(self) -> dict[str, dict[str, VideoFile]]:
         folder = require_benchmark(self.path / "videos", "Weizmann (ACTION/clip.avi)", _SOURCE)
