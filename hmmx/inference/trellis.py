@@ -1,5 +1,6 @@
 """A graph of states unrolled over frames: the problem behind every chain model."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from hmmx.arrays import Array, floats, integers
 from hmmx.component import Component
 from hmmx.errors import NoPathError
 from hmmx.inference import sparse
-from hmmx.inference.problems import Decoding, Exact
+from hmmx.inference.problems import Decoding, Exact, Search
 
 
 class Arcs(NamedTuple):
@@ -41,6 +42,17 @@ class Graph(Component):
             object.__setattr__(self, name, floats(getattr(self, name)))
         for name in ("sources", "targets", "columns", "labels"):
             object.__setattr__(self, name, integers(getattr(self, name)))
+        # Graphs come from model files, and kernels do not check their indices.
+        n = self.start.size
+        shapes = {self.start.shape, self.final.shape, self.labels.shape, self.columns.shape[:-1]}
+        arcs = {self.sources.shape, self.targets.shape, self.weights.shape}
+        if shapes != {(n,)} or arcs != {(self.weights.size,)} or not self.columns.size:
+            raise ValueError("A graph needs states, and arrays with one row per state or per arc.")
+        indices = (self.sources, self.targets, self.columns, self.labels)
+        if min(each.min(initial=0) for each in indices) < 0:
+            raise ValueError("A graph's states, columns and labels are counted from 0.")
+        if max(self.sources.max(initial=0), self.targets.max(initial=0)) >= n:
+            raise ValueError(f"An arc leads outside the graph's {n} states.")
 
     @classmethod
     def from_matrix(
@@ -105,8 +117,16 @@ class Expectations(NamedTuple):
     ends: Array  # [S] the total score of the paths that end in each state
 
 
+class Unfoldable(Exact):
+    """A problem that can also be searched frame by frame, as beam and online decoders do."""
+
+    @abstractmethod
+    def unfold(self) -> "Trellis | Search":
+        """The same paths, with the same scores and labels."""
+
+
 @dataclass(frozen=True, eq=False)
-class Trellis(Exact):
+class Trellis(Unfoldable):
     graph: Graph
     scores: Array  # [T, K]
 
@@ -116,28 +136,31 @@ class Trellis(Exact):
         if self.scores.ndim != 2 or self.scores.shape[1] < self.graph.n_columns:
             raise ValueError(f"Scores must be [T, {self.graph.n_columns}]: {self.scores.shape}.")
 
+    def unfold(self) -> Self:
+        return self
+
     def viterbi(self) -> Decoding:
         graph = self.graph
-        self._require_frames()
+        require_frames(self.scores)
         states, ends = sparse.viterbi(
             graph.start, graph.final, *graph.incoming[:3], graph.columns, self.scores
         )
-        score = self._possible(ends.max())
-        return Decoding(states, score, graph.labels[states], self._by_label(np.maximum, ends))
+        score = possible(ends.max(), self.scores)
+        return Decoding(states, score, graph.labels[states], by_label(np.maximum, graph, ends))
 
     def posterior(self) -> Decoding:
         score, posteriors, _, ends = self.expectations(count_arcs=False)
         labels = sparse.likeliest_labels(posteriors, self.graph.labels, self.graph.n_labels)
-        totals = self._by_label(np.logaddexp, ends)
+        totals = by_label(np.logaddexp, self.graph, ends)
         return Decoding(posteriors.argmax(axis=1), score, labels, totals, posteriors=posteriors)
 
     def expectations(self, count_arcs: bool = True) -> Expectations:
         graph = self.graph
-        self._require_frames()
+        require_frames(self.scores)
         table = np.empty((len(self.scores), graph.n_states))
         offset = sparse.forward(graph.start, *graph.incoming[:3], graph.columns, self.scores, table)
         ends = table[-1] + graph.final + offset
-        score = self._possible(np.logaddexp.reduce(ends))
+        score = possible(np.logaddexp.reduce(ends), self.scores)
         counts = np.zeros(len(graph.weights) if count_arcs else 0)
         sparse.smooth(graph.final, *graph.outgoing, graph.columns, self.scores, table, counts)
         return Expectations(score, table, counts, ends)
@@ -153,19 +176,24 @@ class Trellis(Exact):
             total += weights[arcs][targets[arcs] == target].max(initial=-np.inf)
         return float(total)
 
-    def _by_label(self, combine: np.ufunc, ends: Array) -> Array:
-        totals = np.full(self.graph.n_labels, -np.inf)
-        combine.at(totals, self.graph.labels, ends)
-        return totals
 
-    def _require_frames(self) -> None:
-        if not len(self.scores):
-            raise NoPathError("The sequence has no frames.")
+def by_label(combine: np.ufunc, graph: Graph, ends: Array) -> Array:
+    """Scores per state, combined into scores per label."""
+    totals = np.full(graph.n_labels, -np.inf)
+    combine.at(totals, graph.labels, ends)
+    return totals
 
-    def _possible(self, score: float) -> float:
-        if not score > -np.inf:
-            raise NoPathError(
-                f"No path through the model explains these {len(self.scores)} frames: the "
-                "sequence is too short for its states, or holds something that it forbids."
-            )
-        return float(score)
+
+def require_frames(scores: Array) -> None:
+    if not len(scores):
+        raise NoPathError("The sequence has no frames.")
+
+
+def possible(score: float, scores: Array) -> float:
+    """The score of some path over these frames, if there is one."""
+    if not score > -np.inf:
+        raise NoPathError(
+            f"No path through the model explains these {len(scores)} frames: the "
+            "sequence is too short for its states, or holds something that it forbids."
+        )
+    return float(score)

@@ -1,11 +1,15 @@
 """Which label may follow which, and how often it does."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from hmmx.arrays import Array, log
 from hmmx.errors import ConfigError, suggest
+from hmmx.inference.trellis import Graph
+from hmmx.samples import BACKGROUND
 
 Grammar = Mapping[str, Sequence[str]]
 """For a label, the only labels that it may come after: {"stand": ["sit"]}."""
@@ -34,3 +38,46 @@ def bigram(
     totals = counts.sum(axis=1, keepdims=True)
     weights = log(counts / np.where(totals > 0, totals, 1))
     return weights[-1], weights[:-1]
+
+
+def label_graph(
+    labels: Sequence[str],
+    transcripts: Sequence[Sequence[str]] = (),
+    grammar: Grammar | None = None,
+    bridges: Sequence[tuple[str, str]] = (),
+    penalty: float = 0.0,
+) -> Graph:
+    """The upper level of a stream, for `nest`: a state for each label, joined by their bigram.
+
+    If BACKGROUND is among `labels` it gets one state after each other label and one for the start,
+    so that the bigram and the grammar see through it; the transcripts, which then list it, tell
+    how often it comes between two labels. A state's column and label are its place in `labels`.
+    A pair in `bridges` has a transition state in place of background: bridge i has the column
+    `len(labels) + i`. `penalty` is taken off the score of every segment but background.
+    """
+    words = [label for label in labels if label != BACKGROUND]
+    spoken = [[label for label in each if label != BACKGROUND] for each in transcripts]
+    start, follows = bigram(words, spoken, grammar)
+    if start.max() == -np.inf:
+        raise ConfigError(f"The grammar lets no label come first. Add {START} to one of its lists.")
+    n, columns = len(words), [labels.index(word) for word in words]
+    follows = np.vstack([follows, start]) - penalty  # the last row is for the start
+    if BACKGROUND not in labels:
+        return Graph.from_matrix(follows[n], follows[:n])
+    before = [a for each in transcripts for a, b in pairwise([START, *each]) if b != BACKGROUND]
+    gap = (before.count(BACKGROUND) + 1) / (len(before) + 2)
+    # Rows: the words, the background after each, the opening background, the bridges.
+    moves = np.full((2 * n + 1 + len(bridges),) * 2, -np.inf)
+    moves[:n, :n] = follows[:n] + np.log(1 - gap)
+    moves[np.arange(n), n + np.arange(n)] = np.log(gap)
+    moves[n : 2 * n + 1, :n] = follows
+    for state, (source, target) in enumerate(bridges, 2 * n + 1):
+        a, b = words.index(source), words.index(target)
+        moves[a, state], moves[state, b] = np.log(gap) + follows[a, b], 0.0
+        moves[n + a, b] = -np.inf
+    first = np.full(len(moves), -np.inf)
+    first[:n], first[2 * n] = follows[n] + np.log(1 - gap), np.log(gap)
+    graph, background = Graph.from_matrix(first, moves), labels.index(BACKGROUND)
+    columns += [background] * (n + 1) + [len(labels) + i for i in range(len(bridges))]
+    names = np.where(np.array(columns) < len(labels), columns, background)
+    return replace(graph, columns=np.c_[columns], labels=names)

@@ -1,6 +1,7 @@
 """Chain models, their emissions, and general features and transforms."""
 
 from hmmx import hookimpl
+from hmmx_chains.durations import DURATIONS
 from hmmx_chains.emissions import EMISSIONS
 from hmmx_chains.hmm import Hmm
 from hmmx_chains.transforms import Deltas, Identity, Pca, Raw
@@ -14,6 +15,11 @@ def hmmx_features() -> dict[str, type]:
 @hookimpl
 def hmmx_emissions() -> dict[str, type]:
     return EMISSIONS
+
+
+@hookimpl
+def hmmx_durations() -> dict[str, type]:
+    return DURATIONS
 
 
 @hookimpl
