@@ -17,8 +17,14 @@ from .hookspecs import hookimpl as hookimpl
 from .inference.problems import Decoding as Decoding
 from .inference.trellis import Graph as Graph
 from .inference.trellis import Trellis as Trellis
+from .modeling.emissions import Autoregressive as Autoregressive
+from .modeling.emissions import Categorical as Categorical
+from .modeling.emissions import Classifier as Classifier
 from .modeling.emissions import Emission as Emission
 from .modeling.emissions import Gaussian as Gaussian
+from .modeling.emissions import GaussianMixture as GaussianMixture
+from .modeling.emissions import Poisson as Poisson
+from .modeling.emissions import VonMises as VonMises
 from .modeling.hmm import HMM as HMM
 from .samples import Fold as Fold
 from .samples import Outcome as Outcome

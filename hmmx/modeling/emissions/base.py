@@ -7,6 +7,9 @@ from numpy.random import Generator
 
 from hmmx.arrays import Array, floats
 from hmmx.component import Component
+from hmmx.errors import ConfigError, DataError
+
+LEAST_MASS = 1e-10  # a state with less than this share of one frame has no data
 
 
 class Emission(Component, ABC):
@@ -43,3 +46,44 @@ class Emission(Component, ABC):
     @abstractmethod
     def log_prob(self, x: Array) -> Array:
         """A new [N, K] array of log probabilities."""
+
+    # The rest is optional. `HMM` uses it to sample, for AIC and BIC, and to number the states.
+
+    def sample(self, states: Array, rng: Generator) -> Array:
+        """A [T, D] sequence that these states emit."""
+        raise ConfigError(f"{type(self).__name__} emissions cannot be sampled.")
+
+    def n_parameters(self) -> int:
+        """The number of free parameters."""
+        raise ConfigError(f"{type(self).__name__} emissions have no count of parameters.")
+
+    def locations(self) -> Array | None:
+        """[K, any] values, such as means, by which states are sorted. It calls for `reorder`."""
+        return None
+
+    def reorder(self, order: Array) -> None:
+        """Make state `order[k]` the new state k."""
+        raise NotImplementedError
+
+
+def require_columns(x: Array, n_columns: int) -> None:
+    if x.shape[1] != n_columns:
+        raise DataError(
+            f"The model takes frames of {n_columns} values, but these have {x.shape[1]}. "
+            "A sequence is an array of [frames, values]."
+        )
+
+
+def require_whole(x: Array, what: str, cure: str) -> None:
+    """Refuse anything but whole numbers from zero, and NaN."""
+    if (wrong := x[(x < 0) | (x > np.floor(x))]).size:
+        raise DataError(f"{what} are whole numbers from 0, but the data has {wrong[0]:g}. {cure}")
+
+
+def draw(probabilities: Array, rows: Array, rng: Generator) -> Array:
+    """For each of `rows`, a column drawn from that row of probabilities."""
+    drawn = np.empty(len(rows), np.int64)
+    for row in np.unique(rows):
+        chosen = rows == row
+        drawn[chosen] = rng.choice(probabilities.shape[1], chosen.sum(), p=probabilities[row])
+    return drawn

@@ -1,68 +1,146 @@
 """Gaussian emissions."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from annotated_types import Gt
+from numpy.random import Generator
+from numpy.typing import ArrayLike
 
-from hmmx.arrays import Array, floats
-from hmmx.errors import DataError
-from hmmx.inference.jit import kernel
-from hmmx.modeling.emissions.base import Emission
+from hmmx.arrays import Array
+from hmmx.errors import ConfigError, DataError
+from hmmx.modeling import parameters
+from hmmx.modeling.emissions import correlated, diagonal
+from hmmx.modeling.emissions.base import LEAST_MASS, Emission, require_columns
 
-BLOCK = 128  # frames that are scored together, so that the inner loop runs along time
+Covariance = Literal["diag", "full", "tied", "spherical"]
+Floor = Annotated[float, Gt(0)]
 
 
 @dataclass
 class Gaussian(Emission):
-    """A Gaussian per state."""
+    """A Gaussian per state.
 
-    covariance: Literal["diag"] = "diag"
-    floor: Annotated[float, Gt(0)] = 1e-6  # the least variance, as a share of the column's own
+    It learns `means_` and `variances_`, both [K, D]. Full and tied covariances are in
+    `covariances_`, [K, D, D], and `variances_` is their diagonal.
+    """
+
+    covariance: Covariance = "diag"
+    floor: Floor = 1e-12  # the least variance, as a share of the column's own
+
+    @classmethod
+    def from_params(
+        cls,
+        means: ArrayLike,
+        variances: ArrayLike,
+        covariance: Covariance | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Means are [K, D] or [K]. Variances are [K, D], [K] or one number; or [K, D, D] for
+        full covariances; or [D, D] with `covariance="tied"`."""
+        means, given = (
+            parameters.per_state("means", means),
+            parameters.finite("variances", variances),
+        )
+        self = cls(covariance or ("full" if given.ndim == 3 else "diag"), **settings)
+        self.means_ = means
+        if self._correlated:
+            self._set_covariances(_matrices(given, *means.shape))
+        else:
+            self.variances_ = parameters.positive("variances", given, means.shape)
+        return self
+
+    @property
+    def _correlated(self) -> bool:
+        return self.covariance in ("full", "tied")
 
     def survey(self, x: Array) -> None:
-        known = np.ma.masked_invalid(x)
-        self.centre_ = known.mean(axis=0).filled(0.0)
-        spread = known.var(axis=0).filled(0.0)
+        _, means, variances = diagonal.moments(x, np.ones((len(x), 1)), np.zeros(x.shape[1]))
+        if not np.isfinite(variances).all():
+            raise DataError(f"The value {np.nanmax(np.abs(x)):g} is too large to square. Rescale.")
+        self.centre_ = means[0]
         # A constant column has no scale, and its rounding noise must not pass for one.
-        self.spread_ = np.where(spread > (1e-14 * self.centre_) ** 2, spread, 1.0)
+        varies = variances[0] > np.maximum((1e-15 * self.centre_) ** 2, 1e-280)
+        self.spread_ = np.where(varies, variances[0], np.maximum((1e-6 * self.centre_) ** 2, 1.0))
+        if self.covariance == "spherical" and varies.any():
+            self.spread_[:] = variances[0].mean()
+
+    def init(self, x: Array, weights: Array, rng: Generator) -> None:
+        self._start(x, weights)
+        self.update(x, weights)
 
     def update(self, x: Array, weights: Array) -> None:
-        known = ~np.isnan(x)
-        centred = np.where(known, x - self.centre_, 0.0)
-        mass = weights.T @ known
-        used = mass > 1e-10  # a state that has no frames falls back on all the data
-        mass = np.where(used, mass, 1.0)
-        means = weights.T @ centred / mass
-        variances = np.where(used, weights.T @ centred**2 / mass - means**2, self.spread_)
-        self.means_ = means + self.centre_
-        self.variances_ = np.maximum(variances, self.floor * self.spread_)
+        if not hasattr(self, "means_") or len(self.means_) != weights.shape[1]:
+            self._start(x, weights)
+        require_columns(x, self.means_.shape[1])
+        if self._correlated:
+            self.means_, matrices = correlated.moments(x, weights, self.means_, self.covariances_)
+            if self.covariance == "tied":
+                matrices[:] = np.average(matrices, axis=0, weights=weights.sum(axis=0) + 1e-300)
+            self._set_covariances(correlated.floored(matrices, self.spread_, self.floor))
+        else:
+            self._update_columns(x, weights)
 
     def log_prob(self, x: Array) -> Array:
-        if x.shape[1] != self.means_.shape[1]:
-            raise DataError(f"The model has {self.means_.shape[1]} columns, not {x.shape[1]}.")
-        return _diagonal(floats(x), self.means_, self.variances_)
+        require_columns(x, self.means_.shape[1])
+        if self._correlated:
+            return correlated.log_density(x, self.means_, self.covariances_)
+        return diagonal.log_density(x, self.means_, self.variances_)
+
+    def sample(self, states: Array, rng: Generator) -> Array:
+        noise = rng.standard_normal((len(states), self.means_.shape[1]))
+        if not self._correlated:
+            return self.means_[states] + noise * np.sqrt(self.variances_[states])
+        for state, factor in enumerate(np.linalg.cholesky(self.covariances_)):
+            noise[states == state] @= factor.T
+        return self.means_[states] + noise
+
+    def n_parameters(self) -> int:
+        k, d = self.means_.shape
+        matrix = d * (d + 1) // 2
+        spreads = {"diag": k * d, "spherical": k, "full": k * matrix, "tied": matrix}
+        return k * d + spreads[self.covariance]
+
+    def locations(self) -> Array:
+        return np.hstack([self.means_, self.variances_])
+
+    def reorder(self, order: Array) -> None:
+        self.means_, self.variances_ = self.means_[order], self.variances_[order]
+        if self._correlated:
+            self.covariances_ = self.covariances_[order]
+
+    def _start(self, x: Array, weights: Array) -> None:
+        """Every state begins as all the data, and stays so if it is given no frames."""
+        self.means_ = np.tile(self.centre_, (weights.shape[1], 1))
+        self.variances_ = np.tile(self.spread_, (weights.shape[1], 1))
+        if self._correlated:
+            self._update_columns(x, weights)
+            self._set_covariances(self.variances_[:, None] * np.eye(x.shape[1]))
+
+    def _update_columns(self, x: Array, weights: Array) -> None:
+        mass, means, variances = diagonal.moments(x, weights, self.centre_)
+        used = mass > LEAST_MASS
+        self.means_ = np.where(used, means, self.means_)
+        if self.covariance == "spherical":
+            variances[:] = np.average(variances, axis=1, weights=mass + 1e-300, keepdims=True)
+            used = used.any(axis=1, keepdims=True)
+        variances = np.maximum(variances, self.floor * self.spread_)
+        self.variances_ = np.where(used, variances, self.variances_)
+
+    def _set_covariances(self, matrices: Array) -> None:
+        self.covariances_ = matrices
+        self.variances_ = np.diagonal(matrices, axis1=1, axis2=2).copy()
 
 
-@kernel
-def _diagonal(x: Array, means: Array, variances: Array) -> Array:
-    n_states, n_columns = means.shape
-    out = np.empty((len(x), n_states))
-    block, total = np.empty((n_columns, BLOCK)), np.empty(BLOCK)
-    norms = np.log(2 * np.pi * variances)
-    for first in range(0, len(x), BLOCK):
-        size = min(BLOCK, len(x) - first)
-        for t in range(size):
-            for d in range(n_columns):
-                block[d, t] = x[first + t, d]
-        for k in range(n_states):
-            total[:] = 0.0
-            for d in range(n_columns):
-                mean, precision, norm = means[k, d], 1.0 / variances[k, d], norms[k, d]
-                for t in range(size):
-                    gap = block[d, t] - mean
-                    total[t] += gap * gap * precision + norm if gap == gap else 0.0
-            for t in range(size):
-                out[first + t, k] = -0.5 * total[t]
-    return out
+def _matrices(given: Array, n_states: int, n_columns: int) -> Array:
+    shape = (n_states, n_columns, n_columns)
+    if given.shape not in (shape, shape[1:]):
+        raise ConfigError(f"The covariances must have the shape {shape}, not {given.shape}.")
+    try:
+        np.linalg.cholesky(given)
+    except np.linalg.LinAlgError:
+        raise ConfigError("The covariances must be positive definite.") from None
+    if np.abs(given - given.mT).max() > 1e-6 * np.abs(given).max():
+        raise ConfigError("The covariances must be symmetric.")
+    return np.broadcast_to(given, shape).copy()
