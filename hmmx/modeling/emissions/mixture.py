@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
-from annotated_types import Interval
+from annotated_types import Ge, Interval
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
@@ -32,6 +32,7 @@ class GaussianMixture(Emission):
     n_components: Annotated[int, Interval(ge=1, le=1024)] = 2
     covariance: Covariance = "diag"
     floor: Floor = 1e-12  # the least variance, as a share of the column's own
+    min_size: Annotated[float, Ge(0)] = 0.0  # a component with fewer frames is dropped for good
 
     @classmethod
     def from_params(
@@ -74,9 +75,10 @@ class GaussianMixture(Emission):
         shares = np.zeros((len(x), self.n_components, weights.shape[1]))
         for state, weight in enumerate(weights.T):
             if (rows := np.flatnonzero(weight > 0.1 * weight.max())).size:
-                shares[rows, clusters(x[rows], self.n_components, rng), state] = weight[rows]
+                count = int(np.clip(weight.sum() // max(self.min_size, 1), 1, self.n_components))
+                shares[rows, clusters(x[rows], count, rng), state] = weight[rows]
         self.weights_: Array = np.full(shares.shape[:0:-1], 1 / self.n_components)
-        self.weights_ = normalised(shares.sum(axis=0).T, self.weights_)
+        self._reweigh(shares.sum(axis=0).T)
         self.components_.init(x, shares.reshape(len(x), -1), rng)
 
     def update(self, x: Array, weights: Array) -> None:
@@ -89,7 +91,7 @@ class GaussianMixture(Emission):
 
         counts = np.sum(parallel_map(share_out, self._blocks(x)), axis=0)
         self.components_.update(x, shares.reshape(len(x), -1))
-        self.weights_ = normalised(counts, self.weights_)
+        self._reweigh(counts)
 
     def log_prob(self, x: Array) -> Array:
         out = np.empty((len(x), len(self.weights_)))
@@ -113,6 +115,10 @@ class GaussianMixture(Emission):
         self.components_.reorder(
             np.arange(self.weights_.size).reshape(-1, len(order))[:, order].ravel()
         )
+
+    def _reweigh(self, counts: Array) -> None:
+        kept = self.weights_ * (counts >= counts.max(axis=1, keepdims=True).clip(max=self.min_size))
+        self.weights_ = normalised(counts, kept / kept.sum(axis=1, keepdims=True))
 
     def _by_state(self, values: Array) -> Array:
         return values.reshape(*self.weights_.shape[::-1], *values.shape[1:]).swapaxes(0, 1)
