@@ -67,11 +67,21 @@ class Hypotheses:
         )
 
 
+class Pruning(NamedTuple):
+    """Which hypotheses survive a frame."""
+
+    width: int  # how many at most
+    margin: float = np.inf  # how far below the best score (eq. 4.5 of the thesis)
+    per_label: bool = False  # apply both within each label, so that no label dies out
+
+
 class Search(Problem, ABC):
     """A problem whose states are too many to list: it grows the hypotheses that survive."""
 
     frames: Sequence[Any]  # the evidence of each frame; empty when frames are pushed
     n_labels: int
+    pruning: Pruning = Pruning(100)  # suits its costs and scores; a decoder's settings come first
+    switches: bool = True  # False if a path keeps one label, as when a clip is classified
 
     @abstractmethod
     def start(self, frame: Any) -> Hypotheses: ...

@@ -1,0 +1,55 @@
+"""The decoders that prune: beam search, and beam search with a rule that commits labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from annotated_types import Ge, Interval
+
+from hmmx import Decoder, Decoding, Trellis
+from hmmx.inference.beam import beam_search, online_search, sweep, switches
+from hmmx.inference.problems import Commit, Pruning, Search
+from hmmx.inference.threads import parallel_map
+from hmmx.streaming import Stream
+
+TRELLIS_PRUNING = Pruning(width=2000)
+STREAM_LAG = 8
+CLIP_LAG = 1000  # a commit settles the whole clip, so it is forced only to bound the memory
+
+
+@dataclass
+class Beam(Decoder):
+    """The best path among the hypotheses that survive pruning at each frame."""
+
+    # Each of these is left to the problem by default, since scores differ in scale and cost.
+    width: Annotated[int, Interval(ge=1, le=10**9)] | None = None  # survivors at most
+    margin: Annotated[float, Ge(0)] | None = None  # how far below the best score they may be
+    per_label: bool | None = None  # prune within each label, so that none dies out
+
+    accepts = (Trellis, Search)
+
+    def __call__(self, problems: Sequence[Trellis | Search]) -> list[Decoding]:
+        return parallel_map(lambda p: beam_search(p, self._pruning(p)), problems)
+
+    def _pruning(self, problem: Trellis | Search) -> Pruning:
+        usual = TRELLIS_PRUNING if isinstance(problem, Trellis) else problem.pruning
+        chosen = {name: getattr(self, name) for name in Pruning._fields}
+        return usual._replace(**{name: v for name, v in chosen.items() if v is not None})
+
+
+@dataclass
+class Online(Beam):
+    """Beam search that makes each frame's label final while later frames still arrive."""
+
+    lag: Annotated[int, Interval(ge=0, le=10**6)] | None = None  # the longest wait, in frames
+    urgency: Annotated[float, Ge(0)] = 0.0  # λ of eq. 4.6: the doubt allowed per frame waited
+
+    def __call__(self, problems: Sequence[Trellis | Search]) -> list[Decoding]:
+        return parallel_map(lambda p: online_search(p, *self._settings(p)), problems)
+
+    def stream(self, problem: Trellis | Search) -> Stream[Any, Commit]:
+        return sweep(problem, *self._settings(problem), forget=True)
+
+    def _settings(self, problem: Trellis | Search) -> tuple[Pruning, int, float]:
+        usual = STREAM_LAG if switches(problem) and not self.urgency else CLIP_LAG
+        return self._pruning(problem), usual if self.lag is None else self.lag, self.urgency
