@@ -2,8 +2,9 @@
 
 from hmmx import hookimpl
 from hmmx_tasks.classify import Classify
+from hmmx_tasks.recognize import Recognize
 
 
 @hookimpl
 def hmmx_tasks() -> dict[str, type]:
-    return {"classify": Classify}
+    return {"classify": Classify, "recognize": Recognize}
