@@ -12,7 +12,7 @@ In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
 
 # Streams that describe a whole sample. Every frame carries them unchanged.
-CONSTANT = ("columns", "channels")
+CONSTANT = ("columns", "channels", "fps")
 
 
 class Stream(Protocol[In, Out]):
@@ -26,6 +26,8 @@ class Stream(Protocol[In, Out]):
 def frames_of(streams: Streams) -> Iterator[Streams]:
     """A sample's streams, cut into frames."""
     constant = {name: streams[name] for name in CONSTANT if name in streams}
+    if hasattr(streams.get("video"), "fps"):
+        constant.setdefault("fps", streams["video"].fps)
     varying = {name: values for name, values in streams.items() if name not in CONSTANT}
     for items in zip(*varying.values(), strict=False):
         yield constant | dict(zip(varying, items, strict=True))

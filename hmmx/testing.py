@@ -34,6 +34,7 @@ def toy_samples(per_class: int = 4, n_frames: int = 24, seed: int = 0) -> list[S
         for i in range(per_class):
             x = np.column_stack([t, y]) + rng.normal(0, 0.02, (n_frames, 2))
             streams = {"signal": x, "features": x, "track": x, "columns": ("x", "y")}
+            streams["turning"] = np.gradient(x[:, 1])
             streams["channels"] = {"x": [0], "y": [1]}
             samples.append(Sample(f"{label}{i}", streams, Truth(label=label), group=str(i)))
     return samples

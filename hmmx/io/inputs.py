@@ -4,8 +4,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from hmmx.errors import DataError
+from hmmx.io.columns import Layout
 from hmmx.io.files import list_folder, require
-from hmmx.io.sequences import Layout, read_sequences
+from hmmx.io.sequences import read_sequences
 from hmmx.io.video import is_video, open_video
 from hmmx.samples import Sample
 

@@ -1,199 +1,210 @@
-"""Sequences from tables with a row per frame."""
+"""Samples from files that hold a row per frame."""
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from hmmx.arrays import Array
-from hmmx.errors import ConfigError, DataError, suggest
+from hmmx.errors import DataError
+from hmmx.io import matrices
 from hmmx.io import table as tables
-from hmmx.io.files import group_of, list_folder, require
-from hmmx.io.table import Table, normal, read_table
-from hmmx.samples import BACKGROUND, Sample, Truth, segments_of
+from hmmx.io.columns import Layout, describe
+from hmmx.io.files import group_of, list_folder, natural_key, require
+from hmmx.io.table import Table, read_table
+from hmmx.samples import BACKGROUND, Sample, Segment, Truth, labels_of, segments_of
 
 log = logging.getLogger(__name__)
 
-ROLES = ("id", "label", "group", "split", "frame")
-_CLOCK = re.compile(
-    r"(time|timestamp|time_stamp|t|date|datetime|index|idx|frames?|row|seconds|ms|unnamed:?)"
-    r"(_?(\d+|id|no|nr|number|index|s|sec|ms|us|ns|\(.*\)|\[.*\]))?"
-)
+SUFFIXES = (*tables.SUFFIXES, *matrices.SUFFIXES)
+PARTS = ("train", "test")
 
 
-@dataclass
-class Layout:
-    """What the columns of a table mean."""
+def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list[Sample]:
+    """The sequences of a file, or of a folder of files less `skip`, as "signal" streams.
 
-    columns: dict[str, str] = field(default_factory=dict)  # role -> column, as {label: phase}
-    observations: list[str] | None = None  # names or patterns; by default the numeric rest
-    ignore: list[str] = field(default_factory=list)  # columns that are no observations
-    channels: dict[str, list[str]] = field(default_factory=dict)  # name -> names or patterns
-    group_pattern: str | None = None  # takes the group from a file's name
-
-
-def read_sequences(path: Path, layout: Layout) -> list[Sample]:
-    """The sequences of a table, or of a folder of tables, as "signal" streams.
-
-    Tables in subfolders take the subfolder's name as their label unless they have their own.
+    Folders called train and test, or names that end in _train and _test, give the split. Any
+    other folder gives its name as the label of files that have none.
     """
-    for role in layout.columns:
-        if role not in ROLES:
-            raise ConfigError(f"data.columns.{role} is unknown. {suggest(role, ROLES)}")
-    files = _table_files(require(path))
+    files = [file for file in table_files(require(path)) if file != skip]
     if not files:
-        raise DataError(f"{path} holds no tables ({', '.join(tables.SUFFIXES)}).")
+        raise DataError(f"{path} holds no tables ({', '.join(SUFFIXES)}).")
+    places = [
+        file.relative_to(path).with_suffix("").parts if file != path else () for file in files
+    ]
+    parts = [_part(place) for place in places]
     samples: list[Sample] = []
-    names: list[str] = []
-    for file in files:
-        table = read_table(file)
-        rows = _rows_by_sequence(table, layout)
-        found = _observations(table, layout, list(rows.values()), quiet=bool(names))
-        if names and (odd := set(found) ^ set(names)):
-            raise DataError(f"{file} and {files[0]} differ in the columns {sorted(odd)}.")
-        names = names or found
-        stem = file.relative_to(path).with_suffix("").as_posix() if file != path else None
-        samples += _samples(table, layout, rows, names, stem)
-    return samples
+    for file, place, part in zip(files, places, parts, strict=True):
+        if file.suffix.lower() in matrices.SUFFIXES:
+            found = list(_from_matrices(file, layout))
+        else:
+            found = sequences_of(read_table(file), layout, quiet=bool(samples))
+        label = next((name for name in place[:-1] if name.lower() not in PARTS), None)
+        group = group_of(file, layout.group_pattern)
+        for sample in found:
+            sample = _aligned(sample, samples[0], file, files[0]) if samples else sample
+            samples.append(
+                replace(
+                    sample,
+                    id="/".join(filter(None, (*place, sample.id))) or file.stem,
+                    truth=Truth(label=label) if sample.truth == Truth() else sample.truth,
+                    group=sample.group or group,
+                    part=sample.part or (part if set(parts) == set(PARTS) else None),
+                )
+            )
+    return _one_spelling(samples)
 
 
-def _table_files(path: Path) -> list[Path]:
+def sequences_of(
+    table: Table, layout: Layout, quiet: bool = False, clock: str | None = None
+) -> list[Sample]:
+    """The sequences of one table. Without an id column there is one, whose id is empty.
+
+    The column `clock` becomes the stream "time".
+    """
+    ids, order, starts = _arrange(table, layout)
+    observed = layout.observed(table, order, starts, quiet)
+    signals = np.split(np.column_stack(list(observed.values()))[order], starts[1:])
+    description = describe(list(observed), layout.channels)
+    labels = layout.column(table, "label")
+    truths = [Truth()] * len(ids) if labels is None else _truths(labels[order], starts)
+    groups, parts = (_per_sequence(table, layout, r, order, starts) for r in ("group", "split"))
+    streams = [{"signal": signal, **description} for signal in signals]
+    if clock is not None:
+        for own, times in zip(
+            streams, np.split(table.times(clock)[order], starts[1:]), strict=True
+        ):
+            own["time"] = times
+    return [Sample(*fields) for fields in zip(ids, streams, truths, groups, parts, strict=True)]
+
+
+def table_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
-    files = list_folder(path, tables.SUFFIXES)
-    for folder in filter(Path.is_dir, list_folder(path)):
-        files += list_folder(folder, tables.SUFFIXES)
+    entries = [e for e in list_folder(path) if e.is_dir() or e.suffix.lower() in SUFFIXES]
+    files = [file for entry in entries for file in table_files(entry)]
     # Beside real tables, a .txt file is somebody's notes.
     return [file for file in files if file.suffix.lower() != ".txt"] or files
 
 
-def _role(table: Table, layout: Layout, role: str) -> Array | None:
-    if role in layout.columns:
-        return table.text(layout.columns[role])
-    return table.text(role) if role in table else None
+def _part(place: Sequence[str]) -> str | None:
+    words = [*place[:-1], *(re.split(r"[_\-. ]", name)[-1] for name in place[-1:])]
+    return next((word.lower() for word in words if word.lower() in PARTS), None)
 
 
-def _rows_by_sequence(table: Table, layout: Layout) -> dict[str | None, Array]:
-    """For each id, the positions of its rows in the order of their frames."""
-    rows: dict[str | None, Array] = {None: np.arange(len(table))}
-    if (ids := _role(table, layout, "id")) is not None:
-        if (ids == "").any():
-            raise table.error(int((ids == "").argmax()), "the id is empty.")
-        rows = dict(pd.Series(ids).groupby(ids, sort=False).indices)
-        rows = dict(sorted(rows.items(), key=lambda item: item[1][0]))
-    clocks = [name for name in table.columns if re.match(r"time(_?stamp|_|$)", name)]
-    if _role(table, layout, "frame") is not None:
-        column = layout.columns.get("frame", "frame")
-        frames = table.numbers(column)
-        for key, positions in rows.items():
-            rows[key] = positions = positions[np.argsort(frames[positions], kind="stable")]
-            if (bad := np.isnan(frames[positions])).any():
-                raise table.error(positions[bad.argmax()], f"'{column}' is empty.")
-            if (bad := np.diff(frames[positions]) == 0).any():
-                cure = "name the column that tells sequences apart with data.columns.id="
-                raise table.error(positions[bad.argmax() + 1], f"the frame comes twice; {cure}")
-    elif clocks and table.is_numeric(clocks[0]):
-        times = table.numbers(clocks[0])
-        for positions in rows.values():
-            if (bad := np.diff(times[positions]) < 0).any():
-                cure = f"sort by it with data.columns.frame={clocks[0]}, or set data.columns.id="
-                raise table.error(positions[bad.argmax() + 1], f"'{clocks[0]}' goes back; {cure}")
-    return rows
+def _from_matrices(file: Path, layout: Layout) -> Iterator[Sample]:
+    for key, values, label, group, part in matrices.read_matrices(file):
+        names = [str(i) for i in range(values.shape[1])]
+        kept = layout.candidates(names)
+        streams = {"signal": values[:, list(map(int, kept))], **describe(kept, layout.channels)}
+        yield Sample(key or "", streams, Truth(label=label), group, part)
 
 
-def _observations(table: Table, layout: Layout, rows: list[Array], quiet: bool) -> list[str]:
-    roles = {normal(name) for name in (*ROLES, *layout.columns.values(), *layout.ignore)}
-    others = [name for name in table.columns if name not in roles]
-    if layout.observations is not None:
-        return [others[i] for i in match_columns(layout.observations, others)]
-    kept, notes = [], []
-    for name in others:
-        if not table.is_numeric(name):
-            notes.append(f"'{name}' is left out: it holds no numbers")
-            continue
-        values = table.numbers(name)
-        steps = np.concatenate([np.diff(values[positions]) for positions in rows])
-        if _CLOCK.fullmatch(name) and (steps >= 0).all() or name.startswith("unnamed"):
-            notes.append(f"'{name}' is left out: it is an index or a time")
-            continue
-        kept.append(name)
-        if len(steps) >= 10 and (steps > 0).all():
-            notes.append(f"'{name}' is used, but it only ever rises, like an index or a time")
-        elif len(rows) > 1 and len(steps) and not steps.any() and np.ptp(values):
-            notes.append(f"'{name}' is used, but it is constant in each sequence, like a label")
-    if not kept:
-        raise DataError(f"{table.path} has no numeric column to observe: {table.columns}.")
-    if notes and not quiet:
-        cure = "data.observations=[...] and data.ignore=[...] pick the columns"
-        log.warning("%s: %s (%s).", table.path.name, "; ".join(notes), cure)
-    return kept
+def _aligned(sample: Sample, first: Sample, file: Path, first_file: Path) -> Sample:
+    """The sample with its columns in the order of the first one's."""
+    own, wanted = sample.streams["columns"], first.streams["columns"]
+    if own == wanted:
+        return sample
+    if odd := sorted(set(own) ^ set(wanted)):
+        raise DataError(f"{file} and {first_file} differ in the columns {', '.join(odd[:10])}.")
+    signal = sample.streams["signal"][:, [own.index(name) for name in wanted]]
+    return replace(sample, streams={**first.streams, "signal": signal})
 
 
-def match_columns(patterns: Sequence[str], names: Sequence[str]) -> list[int]:
-    """The positions of the columns that these names or shell patterns pick."""
-    picked: list[int] = []
-    for pattern in map(normal, patterns):
-        found = [i for i, name in enumerate(names) if name == pattern]
-        found = found or [i for i, name in enumerate(names) if fnmatchcase(name, pattern)]
-        if not found:
-            raise DataError(f"No column matches '{pattern}'. {suggest(pattern, names)}")
-        picked += found
-    return list(dict.fromkeys(picked))
+def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
+    """The ids, the rows sorted by sequence and frame, and where each sequence starts in them."""
+    ids = layout.column(table, "id")
+    if ids is not None and (ids == "").any():
+        raise table.error(int((ids == "").argmax()), "the id is empty.")
+    # Sorted, so that the order of the rows changes nothing, not even the folds.
+    names = [""] if ids is None else sorted(set(ids), key=lambda name: (natural_key(name), name))
+    codes = np.zeros(len(table), int) if ids is None else pd.Index(names).get_indexer(ids)
+    clocks = [name for name in table.columns if re.fullmatch(r"time(_?stamp)?(_.{1,6})?", name)]
+    column = layout.columns.get("frame", "frame" if "frame" in table else None)
+    frames = np.zeros(len(table)) if column is None else table.times(column)
+    if np.isnan(frames).any():
+        raise table.error(int(np.isnan(frames).argmax()), f"'{column}' is empty.")
+    order = np.lexsort((frames, codes))
+    within = np.diff(codes[order]) == 0
+    cure = "data.columns.id= names the column that tells sequences apart."
+    if column is not None:
+        if (bad := within & (np.diff(frames[order]) == 0)).any():
+            raise table.error(order[bad.argmax() + 1], f"this {column} comes twice. {cure}")
+    elif clocks and table.is_numeric(clock := clocks[0]):
+        bad = within & (np.diff(table.numbers(clock)[order]) < 0)
+        if bad.any():
+            cause = f"'{clock}' goes back. data.columns.frame={clock} sorts by it;"
+            raise table.error(order[bad.argmax() + 1], f"{cause} {cure}")
+    return names, order, np.flatnonzero(np.r_[True, ~within])
 
 
-def describe(names: Sequence[str], channels: Mapping[str, Sequence[str]]) -> dict[str, object]:
-    """The "columns" and "channels" streams that go with a signal."""
-    groups = {name: match_columns(patterns, names) for name, patterns in channels.items()}
-    return {"columns": tuple(names)} | ({"channels": groups} if groups else {})
+def _per_sequence(
+    table: Table, layout: Layout, role: str, order: Array, starts: Array
+) -> list[str | None]:
+    """The one value that each sequence has in a column. It need not be repeated on every row."""
+    cells = layout.column(table, role)
+    if cells is None:
+        return [None] * len(starts)
+    values = pd.Series(cells[order], dtype=str)
+    if role == "split":
+        values = values.str.lower().replace({"training": "train", "testing": "test"})
+        if (bad := ~values.isin([*PARTS, ""])).any():
+            at = order[bad.argmax()]
+            raise table.error(at, f"the split is '{cells[at]}', not train or test.")
+    sequences = np.searchsorted(starts, np.arange(len(order)), "right")
+    filled = values.where(values != "").groupby(sequences)
+    if (bad := (values != "") & (values != filled.transform("first"))).any():
+        cause = f"the {role} changes within a sequence. Give each sequence an id of its own."
+        raise table.error(order[bad.argmax()], cause)
+    return [value or None for value in filled.first().fillna("")]
 
 
-def _samples(
-    table: Table,
-    layout: Layout,
-    rows: Mapping[str | None, Array],
-    names: Sequence[str],
-    stem: str | None,
-) -> list[Sample]:
-    signal = np.column_stack([table.numbers(name) for name in names])
-    labels, groups, parts = (_role(table, layout, role) for role in ("label", "group", "split"))
-    if labels is None and stem and "/" in stem:
-        labels = np.full(len(table), stem.partition("/")[0], dtype=object)
-    if parts is not None:
-        parts = np.array([part.lower() for part in parts], dtype=object)
-        if (bad := ~np.isin(parts, ["train", "test", ""])).any():
-            first = int(bad.argmax())
-            raise table.error(first, f"the split is '{parts[first]}', not train or test.")
-    description = describe(names, layout.channels)
-    file_group = group_of(table.path, layout.group_pattern)
-    return [
-        Sample(
-            id="/".join(filter(None, (stem, key))) or table.path.stem,
-            streams={"signal": signal[positions], **description},
-            truth=Truth() if labels is None else _truth(labels[positions]),
-            group=_single(table, groups, positions, "group") or file_group,
-            part=_single(table, parts, positions, "split"),
+def _truths(labels: Array, starts: Array) -> Iterable[Truth]:
+    changes = np.r_[0, np.cumsum(labels[1:] != labels[:-1])]
+    for start, end in pairwise([*starts.tolist(), len(labels)]):
+        steady = changes[start] == changes[end - 1]  # the usual case, and far quicker
+        found = (
+            [Segment(0, end - start, labels[start])] if steady else segments_of(labels[start:end])
         )
-        for key, positions in rows.items()
-    ]
+        runs = [run for run in found if run.label]
+        distinct = {run.label for run in runs}
+        segments = tuple(run for run in runs if run.label.lower() != BACKGROUND)
+        yield Truth(distinct.pop() if len(distinct) == 1 else None, segments if runs else None)
 
 
-def _single(table: Table, column: Array | None, positions: Array, role: str) -> str | None:
-    values = [] if column is None else [v for v in dict.fromkeys(column[positions]) if v]
-    if column is not None and len(values) > 1:
-        at = positions[(column[positions] == values[1]).argmax()]
-        cause = f"the {role} changes from '{values[0]}' to '{values[1]}' within a sequence."
-        raise table.error(at, f"{cause} Give each sequence an id of its own.")
-    return values[0] if values else None
+def _one_spelling(samples: list[Sample]) -> list[Sample]:
+    """Join labels that differ only in letter case. Single letters may well be two classes."""
 
+    def key(label: str) -> str:
+        label = unicodedata.normalize("NFC", label)
+        return label.casefold() if sum(map(str.isalpha, label)) > 1 else label
 
-def _truth(labels: Array) -> Truth:
-    distinct = set(labels) - {""}
-    if not distinct:
-        return Truth()
-    segments = tuple(s for s in segments_of(labels) if s.label not in ("", BACKGROUND))
-    return Truth(label=distinct.pop() if len(distinct) == 1 else None, segments=segments)
+    counts = Counter(
+        label
+        for sample in samples
+        for label in (sample.truth.label, *(run.label for run in sample.truth.segments or ()))
+        if label
+    )
+    usual = {key(label): label for label, _ in reversed(counts.most_common())}
+    renamed = {label: usual[key(label)] for label in counts if usual[key(label)] != label}
+    if not renamed:
+        return samples
+    log.warning("Labels are read as: %s.", "; ".join(f"'{a}' as '{b}'" for a, b in renamed.items()))
+
+    def respelt(truth: Truth) -> Truth:
+        if not truth.segments:
+            return replace(truth, label=renamed.get(truth.label or "", truth.label))
+        labels = labels_of(truth.segments, truth.segments[-1].end)
+        own = np.array([renamed.get(label, label) for label in labels], dtype=object)
+        segments = tuple(run for run in segments_of(own) if run.label != BACKGROUND)
+        distinct = {run.label for run in segments}
+        return Truth(distinct.pop() if len(distinct) == 1 else None, segments)
+
+    return [replace(sample, truth=respelt(sample.truth)) for sample in samples]

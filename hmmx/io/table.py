@@ -51,7 +51,8 @@ class Table:
         return DataError(f"{self.path}, row {self.cells.index[position]}: {cause}")
 
     def text(self, name: str) -> Array:
-        return np.asarray(self._column(name), dtype=object)
+        codes, values = self._column(name).factorize()  # equal cells share one string
+        return np.asarray(values, dtype=object)[codes]
 
     def numbers(self, name: str) -> Array:
         """A column as float64, with NaN for empty cells."""
@@ -60,6 +61,17 @@ class Table:
             first = int(bad.argmax())
             raise self.error(first, f"'{self.text(name)[first]}' under '{name}' is not a number.")
         return values
+
+    def times(self, name: str) -> Array:
+        """A column of numbers, or of ISO dates or clock times as seconds."""
+        if self.is_numeric(name):
+            return self.numbers(name)
+        column = self._column(name).str.replace(r"^(\d\d:\d\d:\d\d)", r"1970-01-01 \1", regex=True)
+        moments = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+        if (bad := moments.isna()).any():
+            cause = f"'{column.iloc[bad.argmax()]}' under '{name}' is neither a number nor a time"
+            raise self.error(int(bad.argmax()), f"{cause} such as 2024-01-31 13:05:00.")
+        return (moments - moments.min()).dt.total_seconds().to_numpy()
 
     def is_numeric(self, name: str) -> bool:
         """Whether most filled cells are numbers. `numbers` then reports the rest."""
@@ -104,23 +116,28 @@ class Table:
 
 def read_cells(path: Path) -> Table:
     """Every filled row of a file, under the column names "0", "1" and so on."""
-    separator = ","
+    if path.suffix.lower() != ".xlsx":
+        return parse_cells(read_text(path), path)
     try:
-        if path.suffix.lower() == ".xlsx":
-            cells = pd.read_excel(require(path), header=None, dtype=str, na_filter=False)
-        else:
-            text = read_text(path)
-            separator = _separator(text)
-            rows = _split(io.StringIO(text, newline=None), separator)
-            cells = pd.concat(
-                pd.DataFrame(chunk, dtype=str)
-                for chunk in iter(lambda: list(islice(rows, 50_000)), [])
-            )
-    except DataError:
-        raise
-    except (csv.Error, ValueError, KeyError, zipfile.BadZipFile) as error:
-        empty = not path.stat().st_size
-        raise DataError(f"{path} is {'empty' if empty else f'not a table: {error}'}.") from error
+        cells = pd.read_excel(require(path), header=None, dtype=str, na_filter=False)
+    except (ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise DataError(f"{path} is damaged or not a workbook: {error}") from error
+    return _filled(cells, path, ",")
+
+
+def parse_cells(text: str, path: Path) -> Table:
+    """`read_cells` for text that came from `path`."""
+    try:
+        separator = _separator(text)
+        rows = _split(io.StringIO(text, newline=None), separator)
+        chunks = iter(lambda: list(islice(rows, 50_000)), [])
+        cells = [pd.DataFrame(chunk, dtype=str) for chunk in chunks]
+    except csv.Error as error:
+        raise DataError(f"{path} is not a table: {error}.") from error
+    return _filled(pd.concat(cells) if cells else pd.DataFrame(), path, separator)
+
+
+def _filled(cells: pd.DataFrame, path: Path, separator: str) -> Table:
     cells = cells.fillna("").apply(lambda column: column.str.strip())
     cells.index, cells.columns = pd.RangeIndex(1, len(cells) + 1), cells.columns.map(str)
     filled = cells != ""
@@ -131,8 +148,11 @@ def read_cells(path: Path) -> Table:
 
 def read_table(path: Path) -> Table:
     """A table under its header, which may stand below a title."""
-    table = read_cells(path)
-    cells = table.cells
+    return under_header(read_cells(path))
+
+
+def under_header(table: Table) -> Table:
+    path, cells = table.path, table.cells
     widths = (cells.head(_TOP) != "").sum(axis=1)
     # A title is narrower than the table. A header may lack the name of an index column.
     at = int((widths >= max(widths.max() - 1, min(2, widths.max()))).argmax())

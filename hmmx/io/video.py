@@ -51,8 +51,7 @@ class VideoFile(Video):
         with self._capture() as capture:
             width = capture.get(cv2.CAP_PROP_FRAME_WIDTH)
             _check_size(self.path, int(width), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
-            rate = capture.get(cv2.CAP_PROP_FPS)
-            self._fps = rate if 0 < rate < 1000 else DEFAULT_FPS
+            self._fps = frame_rate(capture)
             self._stated = capture.get(cv2.CAP_PROP_FRAME_COUNT)
 
     @property
@@ -155,6 +154,11 @@ class Joined(Video):
 
     def __len__(self) -> int:
         return sum(map(len, self.videos))
+
+
+def frame_rate(capture: cv2.VideoCapture) -> float:
+    rate = capture.get(cv2.CAP_PROP_FPS)
+    return rate if 0 < rate < 1000 else DEFAULT_FPS
 
 
 def is_video(path: Path) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from hmmx import Dataset, Sample, Truth
+from hmmx.io.columns import describe
 from hmmx.io.files import list_folder, require_benchmark
-from hmmx.io.sequences import describe
 
 _SOURCE = "the UCI repository (archive.ics.uci.edu/dataset/115, tctodd.tar.gz)"
 _SENSORS = ("x", "y", "z", "roll", "pitch", "yaw", "thumb", "index", "middle", "ring", "little")

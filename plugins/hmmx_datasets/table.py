@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hmmx import Dataset, Sample
-from hmmx.io.sequences import Layout, read_sequences
+from hmmx.io.columns import Layout
+from hmmx.io.sequences import read_sequences
 
 
 @dataclass
@@ -22,4 +23,4 @@ class Table(Layout, Dataset):
     def read(self, path: Path) -> Sequence[Sample]:
         named = {role: name for role, name in self.columns.items() if role in ("id", "frame")}
         unused = [name for role, name in self.columns.items() if role not in named]
-        return read_sequences(path, Layout(named, self.observations, ignore=unused))
+        return read_sequences(path, Layout(named, self.observations, [*self.ignore, *unused]))

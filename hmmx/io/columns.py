@@ -1,0 +1,97 @@
+"""What the columns of a table mean."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from hmmx.arrays import Array
+from hmmx.errors import ConfigError, DataError, suggest
+from hmmx.io.table import Table, normal
+
+log = logging.getLogger(__name__)
+
+ROLES = ("id", "label", "group", "split", "frame")
+_CLOCK = re.compile(
+    r"(time|time_?stamp|t|date|datetime|index|idx|frames?|row|sample|step|secs?|seconds|ms)"
+    r"(_?(id|idx|no|nr|num|number|index|s|sec|ms|us|ns|\(.*\)|\[.*\]))?"
+)
+
+
+@dataclass
+class Layout:
+    columns: dict[str, str] = field(default_factory=dict)  # role -> column, as {label: phase}
+    observations: list[str] | None = None  # names or patterns; by default the numeric rest
+    ignore: list[str] = field(default_factory=list)  # columns that are no observations
+    channels: dict[str, list[str]] = field(default_factory=dict)  # name -> names or patterns
+    group_pattern: str | None = None  # takes the group from a file's name
+
+    def __post_init__(self) -> None:
+        for role in self.columns.keys() - set(ROLES):
+            raise ConfigError(f"data.columns.{role} is unknown. {suggest(role, ROLES)}")
+
+    def column(self, table: Table, role: str) -> Array | None:
+        """The cells of the column with this role, if there is one."""
+        if role in self.columns or role in table:
+            return table.text(self.columns.get(role, role))
+        return None
+
+    def candidates(self, names: Sequence[str]) -> list[str]:
+        """The columns that have no role and are not ignored; only those asked for, if any are."""
+        taken = {normal(name) for name in (*ROLES, *self.columns.values())}
+        rest = [name for name in names if name not in taken]
+        ignored = {name for p in self.ignore for name in rest if _matches(name, normal(p))}
+        if self.observations is not None:
+            rest = [rest[i] for i in match_columns(self.observations, rest)]
+        return [name for name in rest if name not in ignored]
+
+    def observed(self, table: Table, order: Array, starts: Array, quiet: bool) -> dict[str, Array]:
+        """The columns to learn from. `order` lists the rows, sequence by sequence from `starts`."""
+        names = self.candidates(table.columns)
+        if self.observations is not None:
+            return {name: table.numbers(name) for name in names}
+        kept, notes = {}, []
+        for name in names:
+            if not table.is_numeric(name):
+                notes.append(f"'{name}' is left out: it holds no numbers")
+                continue
+            values = table.numbers(name)
+            steps = np.delete(np.diff(values[order]), starts[1:] - 1)
+            ticks = _CLOCK.fullmatch(name) and not (steps < 0).any()
+            if ticks or name.startswith("unnamed"):
+                notes.append(f"'{name}' is left out: it is an index or a time")
+                continue
+            kept[name] = values
+            if len(steps) >= 10 and (steps > 0).all():
+                notes.append(f"'{name}' is used, but it only ever rises, like an index or a time")
+            elif len(starts) > 1 and len(steps) and not steps.any() and np.ptp(values):
+                notes.append(f"'{name}' is used, but it is constant in each sequence, like a label")
+        if not kept:
+            raise DataError(f"{table.path} has no numeric column to observe: {table.columns}.")
+        if notes and not quiet:
+            cure = "data.observations=[...] and data.ignore=[...] pick the columns"
+            log.warning("%s: %s (%s).", table.path.name, "; ".join(notes), cure)
+        return kept
+
+
+def match_columns(patterns: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The positions of the columns that these names or shell patterns pick."""
+    picked: list[int] = []
+    for pattern in map(normal, patterns):
+        if not (found := [i for i, name in enumerate(names) if _matches(name, pattern)]):
+            raise DataError(f"No column matches '{pattern}'. {suggest(pattern, names)}")
+        picked += found
+    return list(dict.fromkeys(picked))
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+def describe(names: Sequence[str], channels: Mapping[str, Sequence[str]]) -> dict[str, object]:
+    """The "columns" and "channels" streams that go with a signal."""
+    groups = {name: match_columns(patterns, names) for name, patterns in channels.items()}
+    return {"columns": tuple(names)} | ({"channels": groups} if groups else {})
