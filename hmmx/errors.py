@@ -20,6 +20,10 @@ class DataError(HmmxError):
     """A file or an array cannot be used."""
 
 
+class TrackingError(HmmxError):
+    """The MLflow store or server cannot be used."""
+
+
 class NoPathError(HmmxError):
     """The model gives the sequence probability zero."""
 

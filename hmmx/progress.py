@@ -1,6 +1,6 @@
 """Progress bars. They show on a terminal only, and vanish when the work is done."""
 
-import multiprocessing
+import os
 from collections.abc import Iterable, Iterator, Sized
 from functools import cache
 from typing import TypeVar
@@ -15,8 +15,7 @@ Item = TypeVar("Item")
 @cache
 def _bars() -> Progress:
     console = Console(stderr=True)
-    # Parallel workers would draw over one another.
-    hidden = not console.is_terminal or multiprocessing.parent_process() is not None
+    hidden = not console.is_terminal or os.environ.get("HMMX_PROGRESS") == "0"
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     return Progress(*columns, console=console, transient=True, disable=hidden)
 

@@ -18,6 +18,8 @@ COMMANDS = {
     "compare": "compare",
     "ui": "ui",
     "rerun": "rerun",
+    "predict": "predict",
+    "new-plugin": "new_plugin",
 }
 
 

@@ -6,7 +6,7 @@ import yaml
 
 from hmmx.cli.output import add_runs_dir, show_result
 from hmmx.experiment.plan import Plan
-from hmmx.experiment.store import fetch
+from hmmx.experiment.record import open_settled
 from hmmx.experiment.tracking import run_plan
 
 
@@ -16,7 +16,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    with fetch(args.runs_dir, args.run_id, "config.yaml") as path:
+    with open_settled(args.runs_dir, create=False).fetch(args.run_id, "config.yaml") as path:
         config = yaml.safe_load(path.read_text("utf-8"))
     config["runs_dir"] = args.runs_dir
     show_result(run_plan(Plan.from_config(config, config["choices"])))

@@ -7,9 +7,13 @@ hmmx list [KIND]            components and experiments
 hmmx compare [SWEEP]        the latest sweep as a ranked table
 hmmx ui                     the runs in MLflow's UI
 hmmx rerun RUN_ID           the same experiment again
+  hmmx predict MODEL INPUT... a saved model on new files
+  hmmx new-plugin NAME        a package to start your own plugin from
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 
 from hmmx.cli.main import COMMANDS
 from hmmx.cli.output import show_result
@@ -36,8 +40,28 @@ def main(args: Namespace) -> None:
             overrides = [as_typed(word) for word in args.overrides]
             create_hydra().show_cfg(CONFIG, overrides, args.cfg, None, args.resolve)
     elif args.multirun:
-        from hmmx.cli.sweep import run_sweep
-
-        run_sweep(args.overrides)
+        _sweep(args.overrides)
     else:
         show_result(api.run(*args.overrides))
+
+
+def _sweep(overrides: list[str]) -> None:
+    from hmmx.experiment.sweep import run_sweep
+
+    folder = run_sweep(overrides)
+
+    from hmmx.cli.compare import show_ranking, show_unfinished
+    from hmmx.experiment.ranking import finished_runs, rank, reports_of
+    from hmmx.experiment.store import Store
+
+    runs_dir = folder.parents[1]
+    counts = Counter(report.status for report in reports_of(folder).values())
+    print(f"\nSweep {folder.name}: {', '.join(f'{n} {status}' for status, n in counts.items())}\n")
+    try:
+        runs = finished_runs(Store.open(runs_dir), folder)
+        show_ranking(rank(runs), runs_dir / "plots" / f"{folder.name}.png")
+    finally:
+        show_unfinished(folder)
+    print("Browse the runs with: hmmx ui")
+    if counts["failed"] or counts.keys() == {"skipped"}:
+        sys.exit(1)

@@ -42,8 +42,8 @@ def create_hydra(sweeping: bool = False) -> Hydra:
     return Hydra("hmmx", Loader(search_path, sweeping))
 
 
-def parse(overrides: Sequence[str]) -> list[Override]:
-    return OverridesParser.create().parse_overrides(list(overrides))
+def parse(overrides: Sequence[str], loader: Any = None) -> list[Override]:
+    return OverridesParser.create(loader).parse_overrides(list(overrides))
 
 
 def as_typed(override: str) -> str:
@@ -76,7 +76,7 @@ class Loader(ConfigLoaderImpl):
         from_shell: bool = True,
         validate_sweep_overrides: bool = True,
     ) -> DictConfig:
-        parsed = parse(overrides)
+        parsed = parse(overrides, self)
         if validate_sweep_overrides:
             self.validate_sweep_overrides_legal(parsed, run_mode, from_shell)
         fixed = [o for o in parsed if not o.is_sweep_override()]
@@ -139,7 +139,7 @@ class Loader(ConfigLoaderImpl):
                 if part not in own:
                     config.model.pop(part, None)
                     if group in self._chosen:
-                        self.unused[group] = f"model={model.name} has no {part} to choose."
+                        self.unused[group] = f"{group}: model={model.name} has no {part} to choose."
                 elif node := config.model.get(part):
                     entry = registry().get(group, node.get("name") or own[part]["name"])
                     config.model[part] = defaults(group, entry.name, entry.cls) | dict(node)

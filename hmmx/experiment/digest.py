@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from hmmx.io.files import list_folder
+
 
 def digest(value: Any) -> str:
-    """A hash of a value's content. A path stands for the content of its file."""
+    """A hash of a value's content. A path stands for the content of its file or folder."""
     hasher = hashlib.sha256()
     for part in _parts(value):
         hasher.update(len(part).to_bytes(8) + part)
@@ -27,6 +29,8 @@ def _parts(value: Any) -> Iterator[bytes]:
             yield repr(value).encode()
         case np.ndarray() if value.dtype != object:
             yield from (f"{value.dtype.str}{value.shape}".encode(), value.tobytes())
+        case Path() if value.is_dir():
+            yield from _parts([(entry.name, entry) for entry in list_folder(value)])
         case Path():
             yield _file(value, *_stamp(value)) if value.is_file() else str(value).encode()
         case _ if dataclasses.is_dataclass(value):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,10 +15,13 @@ from hmmx.contracts import Task
 from hmmx.errors import DataError
 from hmmx.experiment.artifacts import write_artifacts
 from hmmx.experiment.cache import FeatureCache
+from hmmx.experiment.digest import digest
+from hmmx.experiment.joints import joint_error
 from hmmx.experiment.pipeline import Pipeline
 from hmmx.experiment.plan import Plan
 from hmmx.experiment.timing import Bench, peak_memory
 from hmmx.inference.threads import thread_limit
+from hmmx.io.table import write_table
 from hmmx.progress import progress
 from hmmx.samples import Fold, Outcome, Sample
 
@@ -25,9 +29,9 @@ from hmmx.samples import Fold, Outcome, Sample
 @dataclass(frozen=True)
 class Evaluation:
     metrics: dict[str, float]
-    fold_metrics: list[dict[str, float]]
-    ranked_by: str | None
     model: Pipeline
+    ranked_by: str | None = None
+    parts: dict[str, Any] | None = None
 
 
 @contextmanager
@@ -65,21 +69,29 @@ def evaluate(plan: Plan, samples: Sequence[Sample], folder: Path) -> Evaluation:
         tests = [Fold(inner.train, fold.test) for inner, fold in zip(held, folds, strict=True)]
         outcomes = _predict(task, bench, tests, "Folds")
     pooled = [outcome for fold in outcomes for outcome in fold]
-    metrics = task.score(pooled) | bench.metrics(pooled) | memory
-    per_fold = _per_fold(task, outcomes)
-    for name in per_fold[0] if len(per_fold) > 1 else ():
-        values = [fold[name] for fold in per_fold if name in fold]
-        metrics[f"{name}_std"] = float(np.std(values, ddof=min(1, len(values) - 1)))
+    metrics = _score(task, pooled) | bench.metrics(pooled) | memory
+    per_fold = [_score(task, fold) if fold else {} for fold in outcomes] if len(folds) > 1 else []
+    for name in dict.fromkeys(name for fold in per_fold for name in fold):
+        if len(values := [fold[name] for fold in per_fold if name in fold]) > 1:
+            metrics[f"{name}_std"] = float(np.std(values, ddof=1))
     model = _final_model(bench, folds, held)
-    if any(inner.test for inner in held):
-        checks = _predict(task, bench.untimed(), held, "Validation")
-        scores = task.score([outcome for fold in checks for outcome in fold])
-        metrics |= {f"val_{name}": value for name, value in scores.items()}
-        for fold_metrics, more in zip(per_fold, _per_fold(task, checks), strict=False):
-            fold_metrics |= {f"val_{name}": value for name, value in more.items()}
     write_artifacts(task, pooled, folder, options.videos)
-    ranking = [*(f"val_{name}" for name in task.ranks_by), *task.ranks_by]
-    return Evaluation(metrics, per_fold, next((m for m in ranking if m in metrics), None), model)
+    if any(per_fold):
+        write_table(({"fold": i} | fold for i, fold in enumerate(per_fold)), folder / "folds.csv")
+    prefix = ""
+    if any(inner.test for inner in held):
+        prefix, outcomes = "val_", _predict(task, bench.untimed(), held, "Validation")
+        scores = _score(task, [outcome for fold in outcomes for outcome in fold])
+        metrics |= {prefix + name: value for name, value in scores.items()}
+    for name in task.ranks_by:
+        if prefix + name in metrics:
+            return Evaluation(metrics, model, prefix + name, _parts(task, outcomes, name))
+    return Evaluation(metrics, model)
+
+
+def _score(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:
+    scores = task.score(outcomes) | joint_error(outcomes)
+    return {name: float(value) for name, value in scores.items() if np.isfinite(value)}
 
 
 def _predict(task: Task, bench: Bench, folds: Sequence[Fold], title: str) -> list[list[Outcome]]:
@@ -92,8 +104,16 @@ def _predict(task: Task, bench: Bench, folds: Sequence[Fold], title: str) -> lis
     ]
 
 
-def _per_fold(task: Task, outcomes: Sequence[Sequence[Outcome]]) -> list[dict[str, float]]:
-    return [task.score(fold) if fold else {} for fold in outcomes]
+def _parts(task: Task, outcomes: Sequence[Sequence[Outcome]], metric: str) -> dict[str, Any]:
+    """For `hmmx compare`: the metric on each of a few folds, or else on tenths of the samples."""
+    if not 2 <= len(outcomes) <= 30:
+        pooled = [outcome for fold in outcomes for outcome in fold]
+        order = np.random.default_rng(0).permutation(len(pooled))
+        outcomes = [[pooled[i] for i in order[part::10]] for part in range(10)]
+    scored = [(part, _score(task, part).get(metric)) for part in outcomes if part]
+    kept = [(part, value) for part, value in scored if value is not None]
+    held = digest([[outcome.sample.id for outcome in part] for part, _ in kept])
+    return {"samples": held, "values": [round(value, 6) for _, value in kept]}
 
 
 def _final_model(bench: Bench, folds: Sequence[Fold], held: Sequence[Fold]) -> Pipeline:

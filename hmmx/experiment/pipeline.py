@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 from numpy.random import Generator
@@ -12,10 +11,8 @@ from hmmx.component import Component
 from hmmx.contracts import Dataset, Decode, Decoder, Feature, Model, Task
 from hmmx.errors import DataError, HmmxError, MismatchError
 from hmmx.inference.problems import Decoding
-from hmmx.io import archive
 from hmmx.progress import progress
-from hmmx.samples import Prediction, Sample, Segment, Streams
-from hmmx.streaming import Series, Stream
+from hmmx.samples import Prediction, Sample, Streams
 
 Extract = Callable[[int, Feature, Sample], Streams]
 """Gives a sample's streams after the step with this index."""
@@ -93,13 +90,3 @@ class Pipeline(Component):
             return self.model.predict(sample.streams, decode)
         except HmmxError as error:
             raise type(error)(f"{sample.id}: {error}") from error
-
-    def stream(self) -> Stream[Streams, Segment]:
-        """Label frames as they come."""
-        if self.decoder is None:
-            raise MismatchError(f"{type(self.model).__name__} needs whole clips; it cannot stream.")
-        stages = [step.stream() for step in self.steps]
-        return Series(*stages, self.model.stream(self.decoder.stream))
-
-    def save(self, path: str | Path) -> None:
-        archive.save(self, Path(path))

@@ -4,10 +4,16 @@ import platform
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import is_dataclass
 from importlib.metadata import entry_points, version
+from pathlib import Path
 from typing import Any
 
+from hmmx.experiment.digest import code_digest, digest
+from hmmx.experiment.plan import Plan
+
 _PACKAGES = ("hmmx", "numpy", "numba", "scikit-learn", "mlflow", "hydra-core")
+_PLACES = ("runs_dir", "data_dir", "cache_gb", "force")  # keys that cannot change a result
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -16,6 +22,21 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def identity(plan: Plan, fingerprint: str) -> str:
+    """A hash that two jobs share when they have the same config, data and code."""
+    pipeline = plan.pipeline
+    config = {key: value for key, value in plan.config().items() if key not in _PLACES}
+    # The components are hashed too, for the contents of the files that their settings name.
+    parts = [plan.split, *pipeline.steps, pipeline.model, pipeline.decoder, pipeline.task]
+    parts = [part for part in parts if part is not None]
+    inner = [value for value in pipeline.model.get_params().values() if is_dataclass(value)]
+    owners: list[Any] = [pipeline.data, *parts, *inner]
+    code = [code_digest(owner.__class__) for owner in owners]
+    core = sorted(Path(__file__).parents[1].rglob("*.py"))
+    versions = [version(name) for name in _PACKAGES]
+    return digest([config, dict(plan.choices), fingerprint, parts, code, core, versions])
 
 
 def environment() -> dict[str, str]:
@@ -28,6 +49,7 @@ def environment() -> dict[str, str]:
         "version.opencv": cv2.__version__,
         "version.python": platform.python_version(),
         "platform": platform.platform(),
+        "mlflow.source.name": "hmmx",
     }
     with suppress(OSError, subprocess.SubprocessError):
         tags["mlflow.source.git.commit"] = _git("rev-parse", "HEAD")

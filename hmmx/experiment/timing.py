@@ -69,6 +69,7 @@ class Bench:
     pipeline: Pipeline
     seed: int = 0
     cache: FeatureCache | None = None
+    remember: bool = True  # off where no sample comes twice
     ledger: Ledger = field(default_factory=Ledger)
     fitted: list[Pipeline] = field(default_factory=list)  # holds the latest fit
     _remembered: dict[tuple[int, str], Timed] = field(default_factory=dict)
@@ -140,7 +141,7 @@ class Bench:
 
     def _extract(self, index: int, step: Feature, sample: Sample) -> Streams:
         steps = self.pipeline.steps[: index + 1]
-        if any(type(earlier).fit is not Feature.fit for earlier in steps):
+        if not self.remember or any(type(earlier).fit is not Feature.fit for earlier in steps):
             return apply_step(step, sample.streams)
         if (index, sample.id) not in self._remembered:
             watch = Stopwatch()
