@@ -154,11 +154,17 @@ class Trellis(Unfoldable):
         totals = by_label(np.logaddexp, self.graph, ends)
         return Decoding(posteriors.argmax(axis=1), score, labels, totals, posteriors=posteriors)
 
-    def expectations(self, count_arcs: bool = True) -> Expectations:
+    def forward(self) -> tuple[Array, float]:
+        """Log forward scores [T, S], each row less its best, and what the last row lost so."""
         graph = self.graph
         require_frames(self.scores)
         table = np.empty((len(self.scores), graph.n_states))
         offset = sparse.forward(graph.start, *graph.incoming[:3], graph.columns, self.scores, table)
+        return table, offset
+
+    def expectations(self, count_arcs: bool = True) -> Expectations:
+        graph = self.graph
+        table, offset = self.forward()
         ends = table[-1] + graph.final + offset
         score = possible(np.logaddexp.reduce(ends), self.scores)
         counts = np.zeros(len(graph.weights) if count_arcs else 0)
