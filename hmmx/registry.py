@@ -16,6 +16,7 @@ import pluggy
 from hmmx import contracts, hookspecs
 from hmmx.component import Component
 from hmmx.errors import ConfigError, suggest
+from hmmx.modeling.durations import Duration
 from hmmx.modeling.emissions import Emission
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ HOOKS: Mapping[str, Mapping[str, type[Component]]] = {
     "hmmx_splits": {"split": contracts.Split},
     "hmmx_features": {"transform": contracts.Transform, "feature": contracts.Feature},
     "hmmx_emissions": {"model/emission": Emission},
-    "hmmx_durations": {"model/duration": Component},
+    "hmmx_durations": {"model/duration": Duration},
     "hmmx_models": {"model": contracts.Model},
     "hmmx_decoders": {"decoder": contracts.Decoder},
     "hmmx_tasks": {"task": contracts.Task},

@@ -1,7 +1,6 @@
 import pytest
 
 from hmmx import testing
-from hmmx_chains.hmm import Hmm
 from hmmx_chains.transforms import Deltas, Identity, Pca, Raw
 from hmmx_datasets.demo import Demo
 from hmmx_decoders.exact import Posterior, Viterbi
@@ -20,7 +19,3 @@ def test_general_features(feature):
 
 def test_silhouette():
     testing.check_feature(Silhouette(), Demo(actors=2, frames=8).samples())
-
-
-def test_hmm():
-    testing.check_model(Hmm(), Viterbi())

@@ -18,10 +18,10 @@ def foreground(frames: Iterable[Array], pixels: int = WORKING_PIXELS) -> Iterato
     scene = np.median(samples, axis=0).astype(np.uint8)
     differences = np.array([_difference(sample, scene) for sample in samples])
     threshold = _threshold(differences)
-    moving = np.array([_clean(difference > threshold) for difference in differences])
+    moving = np.array([_mask(difference, threshold) for difference in differences])
     scene = _without_actor(scene, moving, threshold)
     for frame in frames:
-        yield _clean(_difference(_prepare(frame, pixels), scene) > threshold)
+        yield _mask(_difference(_prepare(frame, pixels), scene), threshold)
 
 
 def _spread(frames: Iterable[Array]) -> list[Array]:
@@ -47,12 +47,13 @@ def _difference(a: Array, b: Array) -> Array:
 def _threshold(differences: Array) -> float:
     """Well above the noise, and a share of the actor's own contrast."""
     peaks = np.median(differences.reshape(len(differences), -1).max(axis=1))
-    return float(max(4 * np.median(differences[:, ::2, ::2]) + 2, 0.25 * peaks))
+    return float(max(4 * np.median(differences[:, ::2, ::2]) + 2, 0.2 * peaks))
 
 
-def _clean(mask: Array) -> Array:
-    """The parts of the mask that are not specks beside its largest."""
-    closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+def _mask(difference: Array, threshold: float) -> Array:
+    """What differs, less the parts that are specks beside the largest."""
+    mask = difference > threshold
+    closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 3), np.uint8))
     _, parts, stats, _ = cv2.connectedComponentsWithStats(closed)
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0
@@ -76,10 +77,11 @@ def _without_actor(scene: Array, moving: Array, threshold: float) -> Array:
     padded = np.pad(scene, ((0, 0), (reach, reach), (0, 0)), mode="reflect")
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=1)
     sides = np.median(windows[..., :: max(1, reach // 8)], axis=-1).astype(np.uint8)
-    upright = (_difference(scene, sides) > threshold).view(np.uint8)
+    upright = (_difference(scene, sides) > 0.8 * threshold).view(np.uint8)
     upright = cv2.morphologyEx(upright, cv2.MORPH_OPEN, np.ones((3, 2), np.uint8))
     upright = cv2.morphologyEx(upright, cv2.MORPH_CLOSE, np.ones((7, 3), np.uint8))
     parts = cv2.connectedComponents(upright)[1]
     near = cv2.dilate(swept.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
     body = np.isin(parts, parts[near & (parts > 0)])
+    body = cv2.dilate(body.view(np.uint8), np.ones((3, 3), np.uint8))  # with its blurred edge
     return np.where(body[..., None], sides, scene)
