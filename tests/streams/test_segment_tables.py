@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from hmmx import DataError, Sample, Segment, Truth
+from hmmx.io.segments import SegmentTable
+
+EXPECTED = [Segment(10, 30, "sit"), Segment(30, 75, "stand")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def truths(text, ids=("day/a", "b"), rate=10, **settings):
+        (tmp_path / "truth.csv").write_text(text.replace("|", "\n"))
+        samples = [Sample(name, {"signal": np.zeros((100, 1))}, fps=rate) for name in ids]
+        table = SegmentTable(segments=tmp_path / "truth.csv", **settings)
+        return [sample.truth for sample in table.with_segments(samples)]
+
+    return truths
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,start,end,label|day/a,10,30,sit|day/a,30,75,stand",
+        "id,start,end,label|a,30,75,stand|a,0,10,background|a,10,32,sit",
+        "id,start,end,label|a,10,29,sit|a,30,74,stand",
+        "id,start,end,label|a,1,3,sit|a,3,7.5,stand",
+        "id,start,duration,label|a,10,20,sit|a,30,45,stand",
+        "Video,Action,Start Frame,End Frame|a.mp4,sit,10,30|day\\a.mp4,stand,30,75",
+        "file;Onset (s);Offset (s);behavior|a;1;3;sit|a;3;7,5;stand",
+        "id,start,stop,label|a,0:01,00:00:03,sit|a,0:03,0:07.5,stand",
+    ],
+)
+def test_forms_of_one_table(read, text):
+    assert read(text) == [Truth(segments=EXPECTED), Truth()]
+
+
+def test_a_lone_recording_needs_no_id_and_takes_its_rate_from_the_settings(read):
+    truths = read("start,end,label|1.0,3,sit|3,7.5,stand", ["a"], rate=None, fps=10)
+    assert truths == [Truth(segments=EXPECTED)]
+
+
+def test_whole_seconds_are_not_taken_for_frames(read):
+    text = "id,start,end,label|a,1,3,sit|a,3,11,stand"
+    with pytest.raises(DataError, match="segment_unit"):
+        read(text)
+    assert read(text, segment_unit="seconds")[0].segments[1] == Segment(30, 100, "stand")
+    assert read(text, segment_unit="frames")[0].segments[1] == Segment(3, 11, "stand")
+
+
+@pytest.mark.parametrize("text", ["id,transcript|b,up up  down", "id,word|b,up|b,up|b,down"])
+def test_transcripts(read, text):
+    assert read(text)[1] == Truth(transcript=["up", "up", "down"])
+
+
+def test_a_folder_holds_a_table_per_recording(tmp_path):
+    (tmp_path / "a.csv").write_text("start,end,label\n10,30,sit\n30,75,stand\n")
+    samples = [Sample(name, {"signal": np.zeros((100, 1))}) for name in "ba"]
+    assert SegmentTable(segments=tmp_path).with_segments(samples)[1].truth.segments == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,start,end,label|c,10,30,sit", "row 2: no recording is called 'c'"),
+        ("start,end,label|10,30,sit", "needs a column 'id'"),
+        ("id,from,till,label|a,10,30,sit", "Segments need id, start"),
+        ("id,start,label|a,10,sit", "column 'end'"),
+        ("id,start,end,label|a,10,30,sit|a,40,,sit", "row 3: the start or the end is empty"),
+        ("id,start,end,label|a,10,30,sit|a,40,50,", "row 3: 'label' is empty"),
+        ("id,start,end,label|a,30,20,sit", "before the start"),
+        ("id,start,end,label|a,10,3000,sit", "frame 3000 of 100"),
+        ("id,start,end,label|a,10,60,sit|a,20,30,wave", "row 3: 'wave' overlaps 'sit' of row 2"),
+    ],
+)
+def test_mistakes_are_named(read, text, message):
+    with pytest.raises(DataError, match=message):
+        read(text)
+
+
+def test_seconds_need_a_rate(read):
+    with pytest.raises(DataError, match="data.fps"):
+        read("id,start,end,label|a,1.5,3,sit", rate=None)
