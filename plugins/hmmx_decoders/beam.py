@@ -10,6 +10,7 @@ from hmmx import Decoder, Decoding, Trellis
 from hmmx.inference.beam import beam_search, online_search, sweep, switches
 from hmmx.inference.problems import Commit, Pruning, Search
 from hmmx.inference.threads import parallel_map
+from hmmx.inference.trellis import Unfoldable
 from hmmx.streaming import Stream
 
 TRELLIS_PRUNING = Pruning(width=2000)
@@ -26,10 +27,13 @@ class Beam(Decoder):
     margin: Annotated[float, Ge(0)] | None = None  # how far below the best score they may be
     per_label: bool | None = None  # prune within each label, so that none dies out
 
-    accepts = (Trellis, Search)
+    accepts = (Unfoldable, Search)
 
-    def __call__(self, problems: Sequence[Trellis | Search]) -> list[Decoding]:
-        return parallel_map(lambda p: beam_search(p, self._pruning(p)), problems)
+    def __call__(self, problems: Sequence[Unfoldable | Search]) -> list[Decoding]:
+        return parallel_map(self._decode, [_unfold(problem) for problem in problems])
+
+    def _decode(self, problem: Trellis | Search) -> Decoding:
+        return beam_search(problem, self._pruning(problem))
 
     def _pruning(self, problem: Trellis | Search) -> Pruning:
         usual = TRELLIS_PRUNING if isinstance(problem, Trellis) else problem.pruning
@@ -44,12 +48,17 @@ class Online(Beam):
     lag: Annotated[int, Interval(ge=0, le=10**6)] | None = None  # the longest wait, in frames
     urgency: Annotated[float, Ge(0)] = 0.0  # λ of eq. 4.6: the doubt allowed per frame waited
 
-    def __call__(self, problems: Sequence[Trellis | Search]) -> list[Decoding]:
-        return parallel_map(lambda p: online_search(p, *self._settings(p)), problems)
+    def _decode(self, problem: Trellis | Search) -> Decoding:
+        return online_search(problem, *self._settings(problem))
 
-    def stream(self, problem: Trellis | Search) -> Stream[Any, Commit]:
-        return sweep(problem, *self._settings(problem), forget=True)
+    def stream(self, problem: Unfoldable | Search) -> Stream[Any, Commit]:
+        unfolded = _unfold(problem)
+        return sweep(unfolded, *self._settings(unfolded), forget=True)
 
     def _settings(self, problem: Trellis | Search) -> tuple[Pruning, int, float]:
         usual = STREAM_LAG if switches(problem) and not self.urgency else CLIP_LAG
         return self._pruning(problem), usual if self.lag is None else self.lag, self.urgency
+
+
+def _unfold(problem: Unfoldable | Search) -> Trellis | Search:
+    return problem.unfold() if isinstance(problem, Unfoldable) else problem
