@@ -1,5 +1,6 @@
 """Features and transforms for any table of numbers over time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -8,8 +9,10 @@ import numpy as np
 from annotated_types import Ge, Interval
 from numpy.random import Generator
 
-from hmmx import Feature, Sample, Streams, Transform
+from hmmx import ConfigError, DataError, Feature, Sample, Streams, Transform
 from hmmx.arrays import Array
+from hmmx.errors import suggest
+from hmmx.io.table import normal
 
 
 @dataclass
@@ -21,6 +24,43 @@ class Raw(Feature):
 
     def __call__(self, streams: Streams) -> Streams:
         return {"features": streams["signal"]}
+
+
+@dataclass
+class Skeleton(Feature):
+    """Joints, in columns such as hand_x and hand_y, measured from one of them."""
+
+    root: str | None = None  # by default the first joint
+    keep_root: bool = True  # its own place, and so its movement
+
+    needs = ("signal",)
+    lookahead = 0
+
+    def __call__(self, streams: Streams) -> Streams:
+        signal, names = streams["signal"], streams.get("columns", ())
+        matches = (re.fullmatch(r"(.+?)[_.-]?([xyz])", name) for name in names)
+        places = {(m[1], m[2]): column for column, m in enumerate(matches) if m}
+        joints = [joint for joint, axis in places if axis == "x" and (joint, "y") in places]
+        if not joints:
+            raise DataError("feature=skeleton needs columns named like hand_x and hand_y.")
+        if (root := normal(self.root or joints[0])) not in joints:
+            raise ConfigError(
+                f"feature.root is '{root}', which is no joint. {suggest(root, joints)}"
+            )
+        features = signal.copy()
+        for (joint, axis), column in places.items():
+            if joint in joints and joint != root and (root, axis) in places:
+                features[:, column] -= signal[:, places[root, axis]]
+        if self.keep_root:
+            return {"features": features}
+        gone = [column for (joint, _), column in places.items() if joint == root]
+        kept = [column for column in range(len(names)) if column not in gone]
+        channels = {
+            name: [kept.index(column) for column in columns if column in kept]
+            for name, columns in streams.get("channels", {}).items()
+            if set(columns) - set(gone)
+        }
+        return {"features": features[:, kept], "channels": channels}
 
 
 @dataclass
@@ -46,16 +86,26 @@ class Deltas(Transform):
 
     def __call__(self, streams: Streams) -> Streams:
         x = streams["features"]
-        t, lags = np.arange(len(x)), range(1, self.width + 1)
-        rises = (lag * (x.take(t + lag, 0, mode="clip") - x[(t - lag).clip(0)]) for lag in lags)
-        slopes = sum(rises) / (2 * sum(lag**2 for lag in lags))
-        output: dict[str, object] = {"features": np.hstack([x, slopes])}
-        if channels := streams.get("channels"):
-            output["channels"] = {
-                name: [*columns, *(column + x.shape[1] for column in columns)]
-                for name, columns in channels.items()
-            }
-        return output
+        return widened(streams, [x, slopes(x, self.width)])
+
+
+def slopes(x: Array, width: int) -> Array:
+    """The slope of a line fitted to each frame and `width` frames on either side."""
+    t, lags = np.arange(len(x)), range(1, width + 1)
+    rises = (lag * (x.take(t + lag, 0, mode="clip") - x[(t - lag).clip(0)]) for lag in lags)
+    return sum(rises, np.zeros(x.shape)) / (2 * sum(lag**2 for lag in lags))
+
+
+def widened(streams: Streams, blocks: Sequence[Array]) -> Streams:
+    """Blocks shaped like the features, side by side. A column's copies join its channel."""
+    output: dict[str, object] = {"features": np.hstack(blocks)}
+    if channels := streams.get("channels"):
+        shifts = [i * blocks[0].shape[1] for i in range(len(blocks))]
+        output["channels"] = {
+            name: [column + shift for shift in shifts for column in columns]
+            for name, columns in channels.items()
+        }
+    return output
 
 
 @dataclass
