@@ -71,7 +71,8 @@ class Standardise(Transform):
         self.used_ = self.always or self._helps(train)
 
     def __call__(self, streams: Streams) -> Streams:
-        return {"features": self.scale(streams["features"])[0]} if self.used_ else {}
+        x = streams["features"]
+        return {"features": self.scale(x)[0] if self.used_ else x}
 
     def stream(self) -> Stream[Streams, Streams]:
         return _Running(self) if self.causal and self.used_ else super().stream()

@@ -51,7 +51,7 @@ def test_standardise_removes_offsets_but_not_the_mix_of_labels(causal):
     first, last = (transform(s.streams)["features"][100:] for s in shifted[::3])
     assert_allclose(first.mean(), last.mean(), atol=0.1)
     transform.fit(mixed, default_rng(0))
-    assert transform(mixed[0].streams) == {}
+    assert_array_equal(transform(mixed[0].streams)["features"], mixed[0].streams["features"])
 
 
 def test_skeleton_measures_from_the_root():
