@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from hmmx import Dataset, Sample, Segment, Truth
+from hmmx.io.columns import describe
 from hmmx.io.files import require_benchmark
 from hmmx.io.segments import without_overlap
-from hmmx.io.sequences import describe
 from hmmx.io.table import read_table
 
 _SOURCE = "the data folder of github.com/udacity/AIND-Recognizer"

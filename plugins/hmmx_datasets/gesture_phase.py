@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hmmx import Dataset, Sample, Truth
+from hmmx.io.columns import Layout, describe
 from hmmx.io.files import list_folder, require_benchmark
-from hmmx.io.sequences import Layout, describe, read_sequences
+from hmmx.io.sequences import read_sequences
 from hmmx.samples import labels_of, segments_of
 
 _SOURCE = "the UCI repository (archive.ics.uci.edu/dataset/302)"

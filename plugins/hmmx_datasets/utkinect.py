@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from hmmx import Dataset, Sample, Segment, Truth
+from hmmx.io.columns import describe
 from hmmx.io.files import read_text, require_benchmark
 from hmmx.io.segments import without_overlap
-from hmmx.io.sequences import describe
 
 _SOURCE = "cvrc.ece.utexas.edu/KinectDatasets/HOJ3D.html"
 _LIMBS = (("shoulder", "elbow", "wrist", "hand"), ("hip", "knee", "ankle", "foot"))
