@@ -15,7 +15,9 @@ from hmmx.streaming import Stream
 
 TRELLIS_PRUNING = Pruning(width=2000)
 STREAM_LAG = 8
-CLIP_LAG = 1000  # a commit settles the whole clip, so it is forced only to bound the memory
+# A commit settles a whole clip. It waits for a clear lead, and is forced only to bound the memory.
+CLIP_PRUNING = TRELLIS_PRUNING._replace(margin=500.0)
+CLIP_LAG = 1000
 
 
 @dataclass
@@ -33,10 +35,10 @@ class Beam(Decoder):
         return parallel_map(self._decode, [_unfold(problem) for problem in problems])
 
     def _decode(self, problem: Trellis | Search) -> Decoding:
-        return beam_search(problem, self._pruning(problem))
+        return beam_search(problem, self._pruning(problem, TRELLIS_PRUNING))
 
-    def _pruning(self, problem: Trellis | Search) -> Pruning:
-        usual = TRELLIS_PRUNING if isinstance(problem, Trellis) else problem.pruning
+    def _pruning(self, problem: Trellis | Search, of_trellis: Pruning) -> Pruning:
+        usual = of_trellis if isinstance(problem, Trellis) else problem.pruning
         chosen = {name: getattr(self, name) for name in Pruning._fields}
         return usual._replace(**{name: v for name, v in chosen.items() if v is not None})
 
@@ -56,8 +58,10 @@ class Online(Beam):
         return sweep(unfolded, *self._settings(unfolded), forget=True)
 
     def _settings(self, problem: Trellis | Search) -> tuple[Pruning, int, float]:
-        usual = STREAM_LAG if switches(problem) and not self.urgency else CLIP_LAG
-        return self._pruning(problem), usual if self.lag is None else self.lag, self.urgency
+        clip = not switches(problem)
+        pruning = self._pruning(problem, CLIP_PRUNING if clip else TRELLIS_PRUNING)
+        usual = CLIP_LAG if clip or self.urgency else STREAM_LAG
+        return pruning, usual if self.lag is None else self.lag, self.urgency
 
 
 def _unfold(problem: Unfoldable | Search) -> Trellis | Search:
