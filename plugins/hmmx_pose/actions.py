@@ -1,12 +1,15 @@
 """An action is a first pose and a chain of primitives, each of which rotates some parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from hmmx.arrays import Array
 from hmmx.component import Component
 from hmmx_pose import body
+
+_OPPOSITE = [0, 1, 4, 5, 2, 3, 8, 9, 6, 7]  # each part's twin on the other side
 
 
 @dataclass(eq=False)
@@ -48,6 +51,19 @@ class Action(Component):
         primitive = np.minimum(progress.astype(int), len(self.frames) - 1)
         directions, position = self.at(primitive, progress - primitive)
         return body.pose_of(directions, position + laps[:, None] * self.moves.sum(axis=0))
+
+    def mirrored(self) -> Self:
+        """The action with left and right exchanged."""
+        flip = np.array([-1, 1, 1])
+        start = self.start[_OPPOSITE] * flip
+        start[1] *= -1  # the shoulders still point from right to left
+        return replace(
+            self,
+            start=start,
+            rotations=self.rotations[:, _OPPOSITE] * -flip,
+            moves=self.moves * flip,
+            pan=None if self.pan is None else -self.pan,
+        )
 
 
 def rotate(directions: Array, rotations: Array) -> Array:
