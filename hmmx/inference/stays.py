@@ -67,6 +67,12 @@ class Stays(Component):
         at = np.asarray(states), np.minimum(ages, self.stay.shape[1]) - 1
         return self.stay[at], self.leave[at]
 
+    def log_probability(self, states: ArrayLike, lengths: ArrayLike) -> Array:
+        """The log weight of stays of exactly these lengths."""
+        rows, ages = np.asarray(states), np.minimum(lengths, self.stay.shape[1])
+        beyond = np.asarray(lengths) - ages
+        return self.log_pmf[rows, ages - 1] + beyond * np.where(beyond, self.stay[rows, -1], 0.0)
+
     def _widened(self, table: Array, width: int) -> Array:
         columns = np.minimum(np.arange(width), self.sizes[:, None] - 1)
         return floats(np.take_along_axis(table, columns, axis=1))

@@ -15,7 +15,7 @@ from hmmx.inference.trellis import Graph
 
 __all__ = [
     *("Counts", "Topology", "chain", "concat", "funnel", "loop", "nest", "product"),
-    *("second_order", "unnest", "with_clock", "with_durations"),
+    *("shifted", "unnest", "with_clock", "with_durations"),
 ]
 
 Topology = Literal["left_right", "skip", "ergodic"]
@@ -46,18 +46,6 @@ def chain(n_states: int, topology: Topology = "left_right", stay: float = 0.0) -
     onward *= (1 - stay) / onward.sum(axis=1, keepdims=True)
     moves = onward[:, :-1] + stay * np.eye(n_states)
     return Graph.from_matrix(log(start), log(moves), log(onward[:, -1]))
-
-
-def second_order(graph: Graph) -> Graph:
-    """The same paths, over states that remember the arc by which they were reached."""
-    entries = np.flatnonzero(graph.start > -np.inf)
-    current = np.r_[graph.targets, entries]
-    offsets, _, weights, arcs = graph.outgoing
-    sources, places = ranges(np.diff(offsets)[current])
-    taken = offsets[current[sources]] + places
-    start = np.r_[np.full(len(graph.targets), -np.inf), graph.start[entries]]
-    columns, labels = graph.columns[current], graph.labels[current]
-    return Graph(start, graph.final[current], sources, arcs[taken], weights[taken], columns, labels)
 
 
 def nest(upper: Graph, graphs: Sequence[Graph]) -> Graph:
@@ -160,9 +148,14 @@ def funnel(graph: Graph) -> Graph:
     )
 
 
+def shifted(graph: Graph, offset: int) -> Graph:
+    """The same graph, reading columns further along."""
+    return replace(graph, columns=graph.columns + offset)
+
+
 def _stacked(graphs: Sequence[Graph]) -> list[Graph]:
     offsets = np.cumsum([0, *(graph.n_columns for graph in graphs)])
-    return [replace(graph, columns=graph.columns + offsets[i]) for i, graph in enumerate(graphs)]
+    return list(map(shifted, graphs, offsets))
 
 
 def _crossings(upper: Graph, graphs: Sequence[Graph]) -> tuple[Graph, tuple[Array, Array, Array]]:

@@ -1,15 +1,24 @@
 """Chain models, their emissions, and general features and transforms."""
 
 from hmmx import hookimpl
+from hmmx_chains.context import Context, Standardise
 from hmmx_chains.durations import DURATIONS
 from hmmx_chains.emissions import EMISSIONS
-from hmmx_chains.hmm import Hmm
-from hmmx_chains.transforms import Deltas, Identity, Pca, Raw
+from hmmx_chains.models import MODELS
+from hmmx_chains.transforms import Deltas, Identity, Pca, Raw, Skeleton
 
 
 @hookimpl
 def hmmx_features() -> dict[str, type]:
-    return {"raw": Raw, "none": Identity, "deltas": Deltas, "pca": Pca}
+    return {
+        "raw": Raw,
+        "none": Identity,
+        "deltas": Deltas,
+        "pca": Pca,
+        "skeleton": Skeleton,
+        "context": Context,
+        "standardise": Standardise,
+    }
 
 
 @hookimpl
@@ -24,4 +33,4 @@ def hmmx_durations() -> dict[str, type]:
 
 @hookimpl
 def hmmx_models() -> dict[str, type]:
-    return {"hmm": Hmm}
+    return MODELS
