@@ -102,7 +102,7 @@ def _truths(
     if transcript and not timed:
         words = [cell.split() for cell in table.text(transcript)]
     elif label and (timed or not any(map(table.is_numeric, _others(table, label)))):
-        words = [[cell] for cell in table.text(label)]
+        words = [[" ".join(cell.split())] for cell in table.text(label)]
         if [""] in words:
             raise table.error(words.index([""]), f"'{label}' is empty.")
     else:
