@@ -65,17 +65,16 @@ class VideoFile(Video):
         return self._count or sum(1 for _ in self._grabs())
 
     def _grabs(self) -> Iterator[cv2.VideoCapture]:
-        count, last = 0, 0.0
+        count = 0
         with self._capture() as capture:
             while capture.grab():
-                count, last = count + 1, max(last, capture.get(cv2.CAP_PROP_POS_MSEC))
+                count += 1
                 yield capture
-        # OpenCV stops silently at damage. Some containers only estimate the count from their
-        # duration, so a video is whole if either its frames or its clock reach the end.
-        reached = max(count, last / 1000 * self._fps + 1)
-        if not count or reached < self._stated - 2.5:
+        # OpenCV passes over damage in silence. But a sound file may also hold fewer frames than
+        # it states: when it is trimmed, has a varying rate, or its audio runs on.
+        if count != self._count and not (count == self._stated or _is_sound(self.path, count)):
             raise DataError(
-                f"{self.path} is damaged: it ends after {count} of {self._stated:.0f} frames. "
+                f"{self.path} is damaged: only {count} of its frames can be read. "
                 "Copy or export it again."
             )
         self._count = count
@@ -213,6 +212,29 @@ def write_video(frames: Iterable[Array], path: Path, fps: float = DEFAULT_FPS) -
     finally:
         if writer is not None:
             writer.release()
+
+
+def _is_sound(path: Path, count: int) -> bool:
+    """Whether FFmpeg decodes this many frames without an error. PyAV, unlike OpenCV, tells."""
+    import av
+
+    level = av.logging.get_level()
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    try:
+        with av.logging.Capture(local=False) as errors, av.open(str(path.absolute())) as container:
+            video = container.streams.video[0]
+            frames, end = 0, 0
+            for packet in container.demux(video):
+                frames += len(packet.decode())
+                end = max(end, (packet.dts or 0) + 1)
+            # An AVI file that lost frames raises no error, but its clock counts frames.
+            cut = container.format.name == "avi" and end < video.frames
+            return 0 < frames == count and not errors and not cut
+    except av.FFmpegError:
+        return False
+    finally:
+        av.logging.set_level(level)
 
 
 def _check_size(path: Path, width: int, height: int) -> None:

@@ -1,16 +1,17 @@
 """A user's own table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hmmx import Dataset, Sample
 from hmmx.io.columns import Layout
+from hmmx.io.segments import SegmentTable
 from hmmx.io.sequences import read_sequences
 
 
 @dataclass
-class Table(Layout, Dataset):
+class Table(SegmentTable, Layout, Dataset):
     """A table with a row per frame, or a folder of them."""
 
     path: Path = field(kw_only=True)
@@ -18,9 +19,11 @@ class Table(Layout, Dataset):
     gives = ("signal",)
 
     def samples(self) -> Sequence[Sample]:
-        return read_sequences(self.path, self)
+        return self.with_segments(read_sequences(self.path, self, skip=self.segments))
 
     def read(self, path: Path) -> Sequence[Sample]:
+        """New tables need no labels or groups, and have no say in the channels."""
         named = {role: name for role, name in self.columns.items() if role in ("id", "frame")}
         unused = [name for role, name in self.columns.items() if role not in named]
-        return read_sequences(path, Layout(named, self.observations, [*self.ignore, *unused]))
+        layout = Layout(named, self.observations, [*self.ignore, *unused])
+        return [replace(sample, fps=self.fps) for sample in read_sequences(path, layout)]

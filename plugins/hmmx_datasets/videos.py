@@ -1,38 +1,97 @@
 """A user's own clips."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from hmmx import DataError, Dataset, Sample, Truth
+from hmmx.arrays import Array
+from hmmx.io import table
+from hmmx.io.boxes import read_boxes
 from hmmx.io.files import group_of, require
 from hmmx.io.inputs import find_videos
-from hmmx.io.video import VIDEO_SUFFIXES, open_video
+from hmmx.io.keypoints import KeypointFile
+from hmmx.io.masks import MaskFiles, list_masks
+from hmmx.io.segments import SegmentTable
+from hmmx.io.sequences import PARTS
+from hmmx.io.video import VIDEO_SUFFIXES, Video, open_video
 
 
 @dataclass
-class Videos(Dataset):
+class Videos(SegmentTable, Dataset):
     """A folder of clips, kept as LABEL/clip or as train/LABEL/clip and test/LABEL/clip."""
 
     path: Path
     group_pattern: str | None = None  # takes the group from a clip's name
+    # Folders with an entry for each clip, under the clip's name:
+    masks: Path | None = None  # a folder of silhouette images
+    boxes: Path | None = None  # a table of the actor's boxes
+    keypoints: Path | None = None  # a table of 2-D joints; some clips may lack it
 
-    gives = ("video",)
+    @property
+    def gives(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("video", *["mask"] * bool(self.masks), *["boxes"] * bool(self.boxes))
 
     def samples(self) -> Sequence[Sample]:
-        if not (files := find_videos(require(self.path))):
+        samples = [self._sample(file, self.path) for file in self._files(self.path)]
+        joints = [self._joints(sample) for sample in samples]
+        if self.keypoints and not any(table is not None for table in joints):
+            raise DataError(f"{self.keypoints} has no table named after a clip of {self.path}.")
+        return [
+            replace(sample, truth=replace(sample.truth, joints=table))
+            for sample, table in zip(self.with_segments(samples), joints, strict=True)
+        ]
+
+    def read(self, path: Path) -> Sequence[Sample]:
+        """New clips bring their masks and boxes along only if the same folders hold them."""
+        plain = replace(self, group_pattern=None)
+        return [plain._sample(file, path, optional=True) for file in self._files(path)]
+
+    def _files(self, path: Path) -> list[Path]:
+        files = find_videos(require(path))
+        files = [file for file in files if not (self.masks and file.is_relative_to(self.masks))]
+        if not files:
             kinds = ", ".join(VIDEO_SUFFIXES)
-            raise DataError(f"{self.path} holds no videos ({kinds}) and no folders of frames.")
-        return [self._sample(file) for file in files]
+            raise DataError(f"{path} holds no videos ({kinds}) and no folders of frames.")
+        return files
 
-    def _sample(self, file: Path) -> Sample:
-        folders = list(file.relative_to(self.path).parts[:-1])
+    def _sample(self, file: Path, root: Path, optional: bool = False) -> Sample:
+        folders = list(file.relative_to(root).parts[:-1])
         name = "/".join([*folders, file.stem if file.is_file() else file.name])
-        part = folders.pop(0).lower() if folders and folders[0].lower() in _PARTS else None
+        part = folders.pop(0).lower() if folders and folders[0].lower() in PARTS else None
         video = open_video(file)
+        streams: dict[str, Any] = {"video": video}
+        if masks := _companion(self.masks, name, [""], optional):
+            streams["mask"] = _silhouettes(masks, video)
+        if boxes := _companion(self.boxes, name, table.SUFFIXES, optional):
+            streams["boxes"] = read_boxes(boxes, len(video))
         truth = Truth(label=folders[0] if folders else None)
-        group = group_of(file, self.group_pattern)
-        return Sample(name, {"video": video}, truth, group, part, video.fps)
+        return Sample(name, streams, truth, group_of(file, self.group_pattern), part, video.fps)
+
+    def _joints(self, sample: Sample) -> KeypointFile | None:
+        file = _companion(self.keypoints, sample.id, table.SUFFIXES, optional=True)
+        return KeypointFile(file) if file else None
 
 
-_PARTS = ("train", "test")
+def _companion(
+    folder: Path | None, clip: str, suffixes: Collection[str], optional: bool
+) -> Path | None:
+    """A clip's entry in a folder that mirrors the clips' subfolders, or has none."""
+    if folder is None:
+        return None
+    places = (folder / f"{name}{suffix}" for name in (clip, Path(clip).name) for suffix in suffixes)
+    found = next(filter(Path.exists, places), None)
+    if found is None and not optional:
+        raise DataError(f"{require(folder)} has nothing for the clip '{clip}'. Name it alike.")
+    return found
+
+
+def _silhouettes(folder: Path, video: Video) -> Array:
+    paths = list_masks(folder)
+    if len(paths) != len(video):
+        raise DataError(f"{folder} has {len(paths)} masks for a clip of {len(video)} frames.")
+    masks = MaskFiles(dict(enumerate(paths)), size=video.size)
+    return np.array([mask > 0 for mask in masks.values()])

@@ -10,6 +10,7 @@ from annotated_types import Interval
 
 from hmmx import Feature, Streams
 from hmmx.arrays import Array
+from hmmx.io.video import DEFAULT_FPS
 from hmmx.vision.foreground import foreground
 
 
@@ -38,7 +39,8 @@ class Silhouette(Feature):
         squares = zip(crops, centre - left - side / 2, floor - top - side, strict=True)
         shapes = [self._cells(crop, x, y, side) for crop, x, y in squares]
         moves = np.gradient([centre, floor], axis=1) if len(t) > 1 else np.zeros((2, 1))
-        across, down = moves / stature
+        pace = getattr(streams.get("video"), "fps", DEFAULT_FPS) / DEFAULT_FPS
+        across, down = pace * moves / stature
         # Weighted to hold their own against the grid's many cells under PCA.
         motion = np.column_stack([60 * np.abs(across), 60 * down, 10 * height / stature])
         return {"features": np.hstack([shapes, motion])}
