@@ -1,5 +1,8 @@
 import os
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,3 +62,49 @@ def experiment(tmp_path):
         return evaluate(chosen, load_samples(chosen), tmp_path / "artifacts")
 
     return run
+
+
+@pytest.fixture
+def cli():
+    """Run `hmmx` in a process of its own, as a user would."""
+
+    def run(*words, status=0, **options):
+        command = [sys.executable, "-m", "hmmx", *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `hmmx` in this process, which is far quicker. Gives its output and its error."""
+    from hmmx.cli.main import main
+
+    def run(*words):
+        handler = signal.getsignal(signal.SIGTERM)
+        try:
+            main(list(map(str, words)))
+        except SystemExit as stop:
+            return f"{capsys.readouterr().out}exit: {stop.code}"
+        finally:
+            signal.signal(signal.SIGTERM, handler)
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def table(tmp_path):
+    """A CSV file of twelve labelled curves in four groups."""
+    from hmmx.testing import toy_samples
+
+    lines = ["id,label,group,frame,x,y"] + [
+        f"{sample.id},{sample.truth.label},g{sample.group},{t},{x:.4f},{y:.4f}"
+        for sample in toy_samples()
+        for t, (x, y) in enumerate(sample.streams["signal"])
+    ]
+    (tmp_path / "curves.csv").write_text("\n".join(lines) + "\n")
+    return tmp_path / "curves.csv"

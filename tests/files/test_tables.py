@@ -1,0 +1,145 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hmmx import DataError
+from hmmx.io.columns import Layout
+from hmmx.io.sequences import read_sequences
+from hmmx.io.table import write_table
+
+CLEAN = """\
+id,label,frame,x,y
+a,marché,0,1.5,-2
+a,marché,1,2.25,
+b,saut,0,1003.5,4e-1
+b,saut,1,4,5
+"""
+EXPECTED = [
+    ("a", "marché", "[[1.5, -2.0], [2.25, nan]]"),
+    ("b", "saut", "[[1003.5, 0.4], [4.0, 5.0]]"),
+]
+HEADER, *ROWS = CLEAN.splitlines()
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def read(content, name="t.csv", **layout):
+    if content is not None:
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    samples = read_sequences(Path(name), Layout(**layout))
+    return [(s.id, s.truth.label, str(s.streams["signal"].tolist())) for s in samples]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        SEMICOLONS,
+        SEMICOLONS.replace("1003,5", "1.003,5"),
+        SEMICOLONS.replace(";", "\t"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("1003.5", '"1,003.5"'),
+        CLEAN.replace("2.25,", "2.25,NA").replace("-2", "−2"),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace(HEADER, " ID,Label ,FRAME,X,Y"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\nb", "\n\n,,,,\nb"),
+        CLEAN.replace("b,saut,1", "b,Saut,1"),
+        f"Trial 3, by the lab\n\n{CLEAN}",
+        f"Trial 3;;;;\n{SEMICOLONS}",
+        f"sep=;\n{SEMICOLONS}",
+        "\n".join([HEADER, *reversed(ROWS)]),
+        "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+        "\n".join(f"{i},{row}" for i, row in zip(["", *"0123"], [HEADER, *ROWS], strict=True)),
+    ],
+)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(content):
+    assert read(content) == EXPECTED
+
+
+def test_a_workbook_reads_like_a_clean_table():
+    read(CLEAN)
+    pd.read_csv("t.csv").to_excel("t.xlsx", index=False, startrow=2)
+    assert read(None, "t.xlsx") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "t.csv is empty"),
+        (HEADER, "no rows"),
+        ("\n".join(["1.5,2.5", "3,4"]), "row 1: these are numbers"),
+        (CLEAN.replace("2.25", "2.2.5"), "row 3: '2.2.5' under 'x' is not a number"),
+        (CLEAN.replace("2.25", "oops"), "row 3: 'oops' under 'x'"),
+        (CLEAN.replace("2.25", "1e999"), "row 3: '1e999' under 'x'"),
+        (CLEAN.replace("2.25,", "2,25,7"), "row 3: there are more cells"),
+        (CLEAN.replace("b,saut,1", "b,saut,0"), "row 5: this frame comes twice"),
+        (CLEAN.replace("b,saut,1", ",saut,1"), "row 5: the id is empty"),
+        (CLEAN.replace("x,y", "x,X"), "two columns are named 'x'"),
+        ("id\tx\na\t1,234\na\t5\n", "row 2: the comma in '1,234' may mark decimals or thousands"),
+        ("id,split,x\na,valid,1\n", "row 2: the split is 'valid'"),
+        ("id,group,x\na,p,1\na,q,2\n", "row 3: the group changes"),
+        ("time,x\n1,1\n3,2\n2,5\n", "row 4: 'time' goes back"),
+    ],
+)
+def test_what_is_unclear_names_the_row_and_the_cause(content, message):
+    with pytest.raises(DataError, match=message):
+        read(content)
+
+
+def test_an_index_or_a_time_never_becomes_a_feature_unnoticed(caplog):
+    rows = [f"{i},{0.04 * i},{i * i},{i % 3}" for i in range(20)]
+    read("\n".join(["Index,Time (s),elapsed,x", *rows]))
+    (sample,) = read_sequences(Path("t.csv"), Layout())
+    assert sample.streams["columns"] == ("elapsed", "x")
+    assert "'time_(s)' is left out" in caplog.text
+    assert "'elapsed' is used, but it only ever rises" in caplog.text
+
+
+def test_folders_give_labels_splits_and_groups():
+    for name, text in {"train/up/ann_1": "x,y\n1,2", "test/down/bo_1": "y,x\n4,3"}.items():
+        Path("set", name).parent.mkdir(parents=True)
+        Path("set", f"{name}.csv").write_text(text)
+    Path("set/README.txt").write_text("notes")
+    samples = read_sequences(Path("set"), Layout(group_pattern="^[a-z]+"))
+    assert [(s.truth.label, s.part, s.group) for s in samples] == [
+        ("down", "test", "bo"),
+        ("up", "train", "ann"),
+    ]
+    assert [s.streams["signal"].tolist() for s in samples] == [[[4, 3]], [[2, 1]]]
+
+
+def test_arrays_and_ts_files():
+    x = np.array([[[1, 2], [3, 4]], [[5, np.nan], [np.nan, np.nan]]])
+    expected = [("0", "p", "[[1.0, 2.0], [3.0, 4.0]]"), ("1", "q", "[[5.0, nan]]")]
+    np.savez("t.npz", X=x, y=["p", "q"])
+    assert read(None, "t.npz") == expected
+    assert read("#about\n@classLabel true p q\n@data\n1,3:2,4:p\n5:?:q\n", "t.ts") == expected
+    np.save("t.npy", x[0])
+    assert read(None, "t.npy") == [("t", None, expected[0][2])]
+    with pytest.raises(DataError, match="row 3: its columns differ"):
+        read("@classLabel true p\n@data\n1,3:2:p\n", "t.ts")
+    np.save("t.npy", np.array([x[0], None], dtype=object))
+    with pytest.raises(DataError, match="pickled"):
+        read(None, "t.npy")
+
+
+@pytest.mark.data("uea")
+def test_the_ts_copy_of_the_vowels_equals_the_table(data_dir):
+    table, ts = (
+        read_sequences(data_dir / name, Layout())
+        for name in ("tables/vowels.csv", "uea/JapaneseVowels")
+    )
+    assert [sample.part for sample in table] == [sample.part for sample in ts]
+    for a, b in zip(table, ts, strict=True):
+        np.testing.assert_allclose(a.streams["signal"], b.streams["signal"])
+
+
+def test_exported_labels_stay_text():
+    write_table([{"=a": "=SUM(A1)", "b": "@x", "c": "-1", "d": -1.5, "e": "+cmd"}], Path("t.csv"))
+    assert Path("t.csv").read_text().split() == ["'=a,b,c,d,e", "'=SUM(A1),'@x,-1,-1.5,'+cmd"]
