@@ -5,12 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 
 from hmmx.arrays import Array
 from hmmx.errors import ConfigError, DataError, suggest
-from hmmx.io.table import Table, normal
+from hmmx.io.table import Table, normal, read_table
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,10 @@ class Layout:
     def __post_init__(self) -> None:
         for role in self.columns.keys() - set(ROLES):
             raise ConfigError(f"data.columns.{role} is unknown. {suggest(role, ROLES)}")
+
+    def tabulate(self, file: Path) -> Table:
+        """A file as a table with a row per frame."""
+        return read_table(file)
 
     def column(self, table: Table, role: str) -> Array | None:
         """The cells of the column with this role, if there is one."""

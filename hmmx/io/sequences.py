@@ -18,7 +18,7 @@ from hmmx.io import matrices
 from hmmx.io import table as tables
 from hmmx.io.columns import Layout, describe
 from hmmx.io.files import group_of, list_folder, natural_key, require
-from hmmx.io.table import Table, read_table
+from hmmx.io.table import Table
 from hmmx.samples import BACKGROUND, Sample, Segment, Truth, labels_of, segments_of
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list
     Folders called train and test, or names that end in _train and _test, give the split. Any
     other folder gives its name as the label of files that have none.
     """
-    files = [file for file in table_files(require(path)) if file != skip]
+    files = [file for file in _table_files(require(path)) if file != skip]
     if not files:
         raise DataError(f"{path} holds no tables ({', '.join(SUFFIXES)}).")
     places = [
@@ -45,7 +45,7 @@ def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list
         if file.suffix.lower() in matrices.SUFFIXES:
             found = list(_from_matrices(file, layout))
         else:
-            found = sequences_of(read_table(file), layout, quiet=bool(samples))
+            found = sequences_of(layout.tabulate(file), layout, quiet=bool(samples))
         label = next((name for name in place[:-1] if name.lower() not in PARTS), None)
         group = group_of(file, layout.group_pattern)
         for sample in found:
@@ -62,13 +62,8 @@ def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list
     return _one_spelling(samples)
 
 
-def sequences_of(
-    table: Table, layout: Layout, quiet: bool = False, clock: str | None = None
-) -> list[Sample]:
-    """The sequences of one table. Without an id column there is one, whose id is empty.
-
-    The column `clock` becomes the stream "time".
-    """
+def sequences_of(table: Table, layout: Layout, quiet: bool = False) -> list[Sample]:
+    """The sequences of one table. Without an id column there is one, whose id is empty."""
     ids, order, starts = _arrange(table, layout)
     observed = layout.observed(table, order, starts, quiet)
     signals = np.split(np.column_stack(list(observed.values()))[order], starts[1:])
@@ -77,19 +72,14 @@ def sequences_of(
     truths = [Truth()] * len(ids) if labels is None else _truths(labels[order], starts)
     groups, parts = (_per_sequence(table, layout, r, order, starts) for r in ("group", "split"))
     streams = [{"signal": signal, **description} for signal in signals]
-    if clock is not None:
-        for own, times in zip(
-            streams, np.split(table.times(clock)[order], starts[1:]), strict=True
-        ):
-            own["time"] = times
     return [Sample(*fields) for fields in zip(ids, streams, truths, groups, parts, strict=True)]
 
 
-def table_files(path: Path) -> list[Path]:
+def _table_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     entries = [e for e in list_folder(path) if e.is_dir() or e.suffix.lower() in SUFFIXES]
-    files = [file for entry in entries for file in table_files(entry)]
+    files = [file for entry in entries for file in _table_files(entry)]
     # Beside real tables, a .txt file is somebody's notes.
     return [file for file in files if file.suffix.lower() != ".txt"] or files
 
