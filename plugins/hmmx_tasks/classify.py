@@ -1,19 +1,45 @@
 """One label for each sample."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Protocol, runtime_checkable
 
 import numpy as np
+from annotated_types import Ge
 from numpy.random import Generator
 
-from hmmx import DataError, Fold, Outcome, Sample, Split, Task
+from hmmx import DataError, Decode, Fold, Outcome, Prediction, Sample, Split, Streams, Task
+from hmmx.arrays import Array
+from hmmx.contracts import TimedPipeline
+from hmmx.progress import progress
+from hmmx.vision.trails import draw_tracks
 from hmmx_tasks.confusion import draw_confusion, macro_f1
+
+log = logging.getLogger(__name__)
+
+_BATCH = 512
+_EXACT_FOLDS = 100  # a leave-one-out up to this size refits everything for every sample
+_VOTERS_FITS = 5
+
+
+@runtime_checkable
+class Voter(Protocol):
+    """A model that labels a sample by its `distances` to labelled ones."""
+
+    def vote(self, distances: Array, labels: Array) -> list[Prediction]: ...
+
+    def predict_all(self, batch: Sequence[Streams], decode: Decode) -> list[Prediction]: ...
 
 
 @dataclass
 class Classify(Task):
     """Give each clip, track or sequence one label."""
+
+    # Fits that the folds of a large leave-one-out share. By default, five for a model that votes
+    # by distance, which still votes among all the other samples; any other model shares none.
+    shared_fits: Annotated[int, Ge(2)] | None = None
 
     needs = ("label",)
 
@@ -27,9 +53,53 @@ class Classify(Task):
             if sample.truth.label is None and sample.part != "test":
                 raise DataError(
                     f"'{sample.id}' has no label. Tables need a label column (data.columns.label= "
-                    "names another), and files a folder per label."
+                    "names another), and files a folder per label. task=cluster and task=detect "
+                    "need no labels."
                 )
         return split.folds(samples, rng)
+
+    def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
+        votes = isinstance(pipeline.model, Voter)
+        fits = self.shared_fits or (_VOTERS_FITS if votes else len(folds))
+        if len(folds) <= max(fits, _EXACT_FOLDS) or not _leaves_one_out(folds):
+            return (self.apply(pipeline.fit(fold.train), fold.test) for fold in folds)
+        if not votes:
+            log.warning("With task.shared_fits, this leave-one-out is %d-fold validation.", fits)
+        blocks = [self._share(pipeline, folds[i::fits]) for i in progress(range(fits), "Fits")]
+        return ([blocks[i % fits][i // fits]] for i in range(len(folds)))
+
+    def _share(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> list[Prediction]:
+        """Fit once, on what all these folds train on. No fold's test label reaches that fit."""
+        tests = [fold.test[0] for fold in folds]
+        tested = {sample.id for sample in tests}
+        fitted = pipeline.fit([sample for sample in folds[0].train if sample.id not in tested])
+        model = fitted.model
+        if not isinstance(model, Voter):
+            return self.apply(fitted, tests)
+        pool = [*folds[0].train, tests[0]]
+        columns = {sample.id: column for column, sample in enumerate(pool)}
+        references = [fitted.features(sample) for sample in pool]
+        predictions = []
+        with fitted.timing(tests):
+            features = [fitted.features(sample) for sample in tests]
+            distances = model.distances(features, references, fitted.decode)
+            for row, fold in zip(distances, folds, strict=True):
+                seen = [columns[sample.id] for sample in fold.train]
+                labels = np.array([sample.truth.label for sample in fold.train])
+                predictions += model.vote(row[None, seen], labels)
+        return predictions
+
+    def apply(self, pipeline: TimedPipeline, samples: Sequence[Sample]) -> list[Prediction]:
+        model = pipeline.model
+        if not isinstance(model, Voter):
+            return super().apply(pipeline, samples)
+        predictions = []
+        for first in progress(range(0, len(samples), _BATCH), "Distances"):
+            batch = samples[first : first + _BATCH]
+            with pipeline.timing(batch):
+                features = [pipeline.features(sample) for sample in batch]
+                predictions += model.predict_all(features, pipeline.decode)
+        return predictions
 
     def score(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
         truth, predicted = _labels(outcomes)
@@ -42,6 +112,20 @@ class Classify(Task):
         truth, predicted = _labels(outcomes)
         if truth:
             draw_confusion(truth, predicted, folder)
+        samples = [outcome.sample for outcome in outcomes]
+        classes = [str(outcome.prediction.label) for outcome in outcomes]
+        wrong = [s.truth.label not in (None, c) for s, c in zip(samples, classes, strict=True)]
+        meaning = "belongs to another class" if any(wrong) else ""
+        draw_tracks(folder / "tracks.png", samples, classes, wrong, meaning)
+
+
+def _leaves_one_out(folds: Sequence[Fold]) -> bool:
+    """Whether each sample in turn is tested against all the others."""
+    ids = {sample.id for fold in folds for sample in fold.test}
+    return len(ids) == len(folds) and all(
+        len(fold.test) == 1 and ids - {s.id for s in fold.train} == {fold.test[0].id}
+        for fold in folds
+    )
 
 
 def _labels(outcomes: Sequence[Outcome]) -> tuple[list[str], list[str]]:
