@@ -10,6 +10,7 @@ defaults:
   - decoder: viterbi
   - task: classify
   - experiment: null
+  - optional protocol: ${experiment}_${task}  # what an experiment sets for one of its tasks
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 
