@@ -2,6 +2,8 @@
 # Classify your clips, kept as LABEL/clip: data.path=FOLDER.
 defaults:
   - override /data: videos
-  - override /feature: silhouette
-  - override /transform: pca_deltas
-  - override /model: hmm
+  - override /feature: td_stip
+  - override /transform: codebook
+  - override /model: duration_crf
+  - override /decoder: viterbi
+  - override /task: classify
