@@ -21,7 +21,7 @@ class HvtHmm(Tracker):
 
     weights: ClassVar[Mapping[str, float]] = {
         "action": 1,
-        "view": 0.5,
+        "view": 1,
         "overlap": 30,
         "position": 1,
     }

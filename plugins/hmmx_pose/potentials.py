@@ -19,7 +19,7 @@ TEMPLATE, COUNTER, SUMS = range(3)
 WIDTH = SUMS + len(POTENTIALS)
 
 _STILL = 100  # pixels of change that mean little, so that two still pictures match
-_JITTER, _PACES = 0.025, 0.15  # deviations of velocity: in spreads a frame, and as its share
+_JITTER, _PACES = 0.022, 0.25  # deviations of velocity: in spreads a frame, and as its share
 
 
 class Clock(NamedTuple):
@@ -59,8 +59,8 @@ def observe(
             found[i, DIFFERENCE] = (2 * both + _STILL) / (total + _STILL) - 1
         if np.isfinite(seen.velocity[0]):
             for axis in range(2):
-                speed = seen.velocity[axis]
-                miss = (speed - templates.velocity[row, axis]) / (_JITTER + _PACES * abs(speed))
+                real, usual = seen.velocity[axis], templates.velocity[row, axis]
+                miss = (real - usual) / (_JITTER + _PACES * min(abs(real), abs(usual)))
                 # Student's t, since an occlusion makes the centroid leap. Travel differs more
                 # from one person to the next than their rise and fall do.
                 found[i, POSITION] -= (1 + axis) * np.log1p(miss**2 / 2)
