@@ -1,0 +1,149 @@
+"""One pass through a clip from a marked frame, in a window of a few frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from hmmx.arrays import Array, log
+from hmmx.contracts import Decode
+from hmmx.vision.flow import destinations, optical_flow
+from hmmx_segmentation import maps
+from hmmx_segmentation.appearance import observations
+from hmmx_segmentation.cues import Motion, Palette, Place, Q, Step
+from hmmx_segmentation.lattice import Lattice
+from hmmx_segmentation.luv_dct import Blocks
+from hmmx_segmentation.maps import Region, crop, fetch
+from hmmx_segmentation.volume import Slice, Volume
+
+
+@dataclass
+class Frame:
+    blocks: Blocks
+    region: Region  # outside it all is background
+    slice: Slice
+    belief: Array  # [classes, rows, columns] over the whole frame
+
+
+class Follower:
+    """Carries the classes of one marked frame through the frames that follow it."""
+
+    def __init__(self, volume: Volume, decode: Decode, blocks: Blocks, marked: Array, rough: bool):
+        """`marked` is each class's share of each block. If it is rough, it is decoded in 2-D."""
+        self.volume, self.settings, self.decode = volume, volume.settings, decode
+        region = training_region(marked, self.settings.track)
+        colour, shares = maps.colours(blocks.values), crop(marked, region)
+        self.absent = marked.max(axis=(1, 2)) == 0
+        self.absent[0] = False
+        unlinked = np.full(shares.shape[1:], -1)
+        lattice = Lattice.of_frame(crop(colour, region), unlinked, np.zeros(unlinked.shape))
+        evidence = 0.1 * maps.log_share(shares) if rough else log(shares)
+        self.last = self._frame(blocks, region, lattice, evidence, marked)
+        if not self.settings.contrast:
+            volume.count_neighbours(self.last.slice)
+        if rough:
+            self._decode([self.last])
+        self.place, self.motion = Place(self.last.belief), Motion(colour, self.last.belief)
+        self.palette = Palette(crop(colour, region), crop(self.last.belief, region))
+
+    def follow(self, frames: Iterator[Blocks]) -> Iterator[Frame]:
+        """The marked frame and then these, a window at a time."""
+        yield self.last
+        while True:
+            window, anchor = [], self.last
+            for blocks in islice(frames, self.settings.window):
+                if window:
+                    self._believe(self.last, self.volume.guess(self.last.slice))
+                    self._remember()
+                self.last = self._observe(blocks)
+                window.append(self.last)
+            if not window:
+                return
+            # A tracker's cues already hold what the frame before the window has to say.
+            self._decode(window, None if self.settings.track else anchor)
+            self._remember()
+            yield from window
+
+    def _observe(self, blocks: Blocks) -> Frame:
+        settings, last = self.settings, self.last
+        colour, (rows, columns) = maps.colours(blocks.values), blocks.values.shape[1:]
+        flow = (
+            block_flow(blocks, last.blocks)
+            if settings.flow
+            else np.zeros((rows, columns, 2), np.float32)
+        )
+        origins = destinations(flow)
+        carried = fetch(last.belief, origins)
+        region = self.place.advance(carried, flow) if settings.track else np.s_[0:rows, 0:columns]
+        before = fetch(maps.colours(last.blocks.values), origins[region])
+        step = Step(region, flow, crop(colour, region), before, crop(carried, region))
+        look, evidence = step.colour, np.zeros_like(step.carried)
+        if settings.track:
+            evidence += self.place.evidence(step) + self.palette.evidence(step)
+        if settings.motion:
+            guess = maps.softmax(2 * evidence + Q.get("gw", 0.25) * maps.log_share(step.carried))
+            if Q["core"]:
+                guess[1:] *= crop(self.place.habit, region)[1:] ** Q["core"]
+            more, own = self.motion.evidence(step, carried, guess)
+            look, evidence = np.concatenate([look, Q["fe"] * own]), evidence + more
+        sources = _nodes_at(origins[region], last.region)
+        if settings.dimensions == 2:
+            sources[:] = -1
+        lattice = Lattice.of_frame(look, sources, maps.difference(step.colour, before))
+        return self._frame(blocks, region, lattice, evidence, carried)
+
+    def _frame(
+        self, blocks: Blocks, region: Region, lattice: Lattice, evidence: Array, belief: Array
+    ) -> Frame:
+        x = observations(crop(blocks.values, region))
+        evidence[self.absent] = -np.inf
+        part = Slice(lattice, x, evidence.reshape(len(evidence), -1), self.volume.emit(x))
+        return Frame(blocks, region, part, belief)
+
+    def _decode(self, window: list[Frame], anchor: Frame | None = None) -> None:
+        """Set the frames' beliefs. The anchor is the frame before them, whose classes are fixed."""
+        volume, slices = self.volume, [frame.slice for frame in window]
+        if anchor:
+            fixed = log(crop(anchor.belief, anchor.region)).reshape(len(anchor.belief), -1)
+            slices.insert(0, replace(anchor.slice, evidence=fixed))
+        if self.settings.iterations:
+            volume.train(slices)
+        votes = volume.vote(slices, self.decode)[-len(window) :]
+        for frame, weights in zip(window, votes, strict=True):
+            self._believe(frame, weights)
+        if self.settings.adapt:
+            volume.appearance.adapt(slices[-1].x, votes[-1], volume.rng)
+
+    def _believe(self, frame: Frame, weights: Array) -> None:
+        frame.belief = np.zeros_like(frame.belief)
+        frame.belief[0] = 1
+        inside = crop(frame.belief, frame.region)
+        inside[:] = self.volume.appearance.by_class(weights).reshape(inside.shape)
+
+    def _remember(self) -> None:
+        self.place.update(self.last.belief)
+        self.motion.update(maps.colours(self.last.blocks.values), self.last.belief)
+
+
+def training_region(marked: Array, track: bool) -> Region:
+    """A tracker learns the background near the objects, since that is where it searches."""
+    return maps.surroundings((marked[0] < 1) & track, Q["bgm"])
+
+
+def block_flow(blocks: Blocks, before: Blocks) -> Array:
+    """Each block's move back to the frame before, in blocks."""
+    rows, columns = blocks.values.shape[1:]
+    lightness = (cv2.extractChannel(frame.luv, 0) for frame in (blocks, before))
+    flow = optical_flow(*lightness, finest=2, refinements=0)
+    return cv2.resize(flow, (columns, rows)) * (rows / len(flow))
+
+
+def _nodes_at(positions: Array, region: Region) -> Array:
+    """The numbers that the blocks nearest to these positions have within a region, or -1."""
+    rows, columns = region
+    x = np.rint(positions[..., 0]).astype(np.int64) - columns.start
+    y = np.rint(positions[..., 1]).astype(np.int64) - rows.start
+    width, height = columns.stop - columns.start, rows.stop - rows.start
+    return np.where((x >= 0) & (x < width) & (y >= 0) & (y < height), y * width + x, -1)
