@@ -13,19 +13,11 @@ from hmmx_pose.examples import Example
 from hmmx_pose.potentials import POTENTIALS, SUMS
 from hmmx_pose.tracker import Tracker
 
-# Each potential over its usual gap between a right and a wrong pose, so that equal weights give
-# them an equal say and one step size suits all.
-_EQUAL = {
-    "action": 1.0,
-    "pose": 1.0,
-    "view": 1.0,
-    "overlap": 10.0,
-    "centroids": 20.0,
-    "difference": 4.0,
-    "position": 1.0,
-}
-_MARGIN = 1.0  # per frame; a narrower win counts as an error
-_STEP = 2.0  # the L1 length of an update, where the weights average one
+_MARGIN = 2.0  # per frame; a narrower win counts as an error
+_STEP = 1.5  # the L1 length of an update, in each potential's usual lead
+_LEAST = 0.25  # no potential is given up, nor turned into a reward for a bad match
+_LEAST_LEAD = 0.02  # added to the usual leads, since a potential may never differ
+_UNTAUGHT = np.array([1.0, 1, 1, 15, 15, 5, 1])  # where there is no rival action to learn from
 _FRAMES, _CLIPS = 40, 4  # of each example, and of each label, that the perceptron reads
 
 
@@ -38,39 +30,38 @@ class Dban(Tracker):
 
     passes: Annotated[int, Interval(ge=0, le=100)] = 3  # of the perceptron; 0 keeps equal weights
 
-    weights: ClassVar[Mapping[str, float]] = _EQUAL
+    weights: ClassVar[Mapping[str, float]] = dict.fromkeys(POTENTIALS, 1.0)
     view_step = 10.0
     turns = True
 
     def weigh(self, examples: Sequence[Example], actors: Sequence[str | None]) -> None:
         """Algorithm 3, the voted perceptron with latent poses. The vote is the mean."""
         labels = np.array([action.label for action in self.actions_])
-        if len(set(labels)) < 2:
+        if not self.passes:
+            return
+        if len(set(labels)) < 2 or not examples:
+            self.weights_ = _UNTAUGHT.copy()
             return
         lessons = [
             (example, labels == label, _strangers(labels, np.array(actors) != example.actor))
             for label in sorted(set(labels))
             for example in [e for e in examples if e.label == label][:_CLIPS]
         ]
-        units, votes = self.weights_, []
+        votes = []
         for _ in progress(range(self.passes), "Weights"):
-            errors = units * sum((self._error(*lesson) for lesson in lessons), np.zeros(len(units)))
-            weights = self.weights_ / units
+            leads = np.array([self._lead(*lesson) for lesson in lessons])
+            # The potentials differ a hundredfold in scale, and one step size must suit them all.
+            usual = np.sqrt((leads**2).mean(axis=0)) + _LEAST_LEAD
+            errors = leads[leads @ self.weights_ < _MARGIN].sum(axis=0) / usual
             if length := np.abs(errors).sum():
-                # No potential is turned into a reward for a bad match, and the sum stays, so
-                # that the decoder's margin keeps its meaning.
-                weights = np.maximum(weights + _STEP * errors / length, 0.05)
-            self.weights_ = units * weights / weights.mean()
+                self.weights_ = np.maximum(self.weights_ + _STEP * errors / length / usual, _LEAST)
             votes.append(self.weights_)
-        if votes:
-            self.weights_ = np.mean(votes, axis=0)
+        self.weights_ = np.mean(votes, axis=0)
 
-    def _error(self, example: Example, right: Array, allowed: Array) -> Array:
-        """The true action's potentials less those of its best rival, unless it clearly wins."""
+    def _lead(self, example: Example, right: Array, allowed: Array) -> Array:
+        """The potentials of the true action's best path less those of its best rival's, a frame."""
         seen = example.seen[:_FRAMES]
         true, rival = (self.align(seen, allowed & among) for among in (right, ~right))
-        if true.score - rival.score > _MARGIN * len(seen):
-            return np.zeros(len(POTENTIALS))
         return np.asarray(true.states[-1, SUMS:] - rival.states[-1, SUMS:]) / len(seen)
 
 

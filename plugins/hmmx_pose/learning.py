@@ -14,6 +14,7 @@ from hmmx_pose.fitting import fill_gaps, outline
 from hmmx_pose.lifting import estimate_pan, lift, limb_points
 
 _SHORTEST, _SHORTEST_CYCLE = 2, 8  # frames of a primitive, and of a cycle
+_IDLE = np.radians(12)
 _TOLERANCE = 0.025  # body heights by which interpolated joints may miss, as a root mean square
 # What a cycle may leave open and cut off, as a share of the clip's range of poses. For an
 # action that goes one way, the two come to all of it.
@@ -41,6 +42,7 @@ def learn_action(
     if key_frames is None:
         directions = median_filter(directions, (3, 1, 1), mode="nearest")
         directions = body.unit(gaussian_filter1d(directions, 0.6, axis=0, mode="nearest"))
+    directions = _without_stance(directions)
     feet = _feet(directions, seen, view)
     # The joints, and the rise off the floor, are what the key poses must reproduce.
     shown = body.assemble(directions)[:, : body.PELVIS] @ view[:2].T
@@ -61,6 +63,12 @@ def learn_action(
         moves[:, 1] -= moves[:, 1].sum() * frames / frames.sum()
     rotations = rotations_between(poses[:-1], poses[1:])
     return Action(label, poses[0], rotations, moves, frames, bool(cyclic), pan)
+
+
+def _without_stance(directions: Array) -> Array:
+    """Parts that stay close to standing stand, since how someone stands is not their action."""
+    idle = np.quantile((directions * body.STANDING).sum(axis=2), 0.1, axis=0) > np.cos(_IDLE)
+    return np.where(idle[:, None], body.STANDING, directions)
 
 
 def _feet(directions: Array, seen: Sequence[Sighting], view: Array) -> Array:
@@ -94,12 +102,14 @@ def _cycle(signal: Array, travels: bool) -> tuple[int, int, bool]:
     from scipy.spatial.distance import cdist
 
     frames = np.unique(np.linspace(0, len(signal) - 1, 150).round().astype(int))
-    state = np.c_[signal, 3 * np.gradient(signal, axis=0)][frames]
-    apart, unlike = cdist(state, state), cdist(signal[frames], signal[frames])
+    unlike = cdist(signal[frames], signal[frames])
+    # The ends must also agree in what leads up to them and away, or a pause would be cut out.
+    around = [signal[np.clip(frames + shift, 0, len(signal) - 1)] for shift in range(-6, 7, 2)]
+    apart = np.mean([cdist(poses, poses) for poses in around], axis=0)
     best, least = (0, len(signal) - 1, False), np.inf
     for a in range(len(frames) - _SHORTEST_CYCLE):
         missed = np.minimum.accumulate(unlike[a:], axis=0)  # by each frame, for each end
-        cost = 0.3 * apart[a, a:] + np.sqrt((missed**2).mean(axis=1))
+        cost = apart[a, a:] + np.sqrt((missed**2).mean(axis=1))
         cost += 0.5 * unlike.mean() * np.arange(len(cost)) / len(frames)  # the shorter the better
         cost[:_SHORTEST_CYCLE] = np.inf
         left = np.maximum(unlike[a, a:] + missed[:, 0] + missed[:, -1], missed.max(axis=1))

@@ -41,7 +41,7 @@ def observe(
     shapes, nears, changes = templates.shape, templates.near, templates.change
     for i in range(len(rows)):
         row = rows[i]
-        found[i, VIEW] = -((templates.askew[row] / 45) ** 2)
+        found[i, VIEW] = templates.prior[row]
         both = either = close = 0
         for y in range(SIZE):
             drawn, shown = shapes[row, y], seen.shape[y]

@@ -1,6 +1,7 @@
 """Every pose that the actions pass through, a frame apart, drawn from every view."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from hmmx_pose import body, window
 from hmmx_pose.actions import Action
 
 MAX_TEMPLATES = 200_000  # of 1.9 kB each
+_WALLS = (0.2, 0.4)  # body heights up to which the legs may be hidden
+_WALL_STEP = 45  # degrees between the views of such poses
 
 
 class Templates(NamedTuple):
@@ -24,7 +27,7 @@ class Templates(NamedTuple):
     following: Array  # the next template, or this one where the action ends
     turned: Array  # [N, 2] the same pose in the neighbouring views, or this template
     pan: Array  # degrees
-    askew: Array  # degrees from the action's usual view
+    prior: Array  # the log weight, per frame, of a view that is askew or partly hidden
     shape: Array  # [N, 64] the silhouette in the window
     near: Array  # [N, 64] the same, with its slack
     change: Array  # [N, 64] the difference image
@@ -37,9 +40,11 @@ def draw_templates(
     actions: Sequence[Action], tilt: float, step: float, reach: float, mirror: bool
 ) -> Templates:
     """Views lie `step` degrees apart, up to `reach` to either side of an action's own."""
-    offsets = [_offsets(180 if action.pan is None else reach, step) for action in actions]
+    settings = [list(_settings(action, step, reach)) for action in actions]
     count = (1 + mirror) * sum(
-        a.frames.sum() * len(o) for a, o in zip(actions, offsets, strict=True)
+        action.frames.sum() * len(offsets)
+        for action, own in zip(actions, settings, strict=True)
+        for offsets, _ in own
     )
     if count > MAX_TEMPLATES:
         raise ConfigError(
@@ -49,8 +54,9 @@ def draw_templates(
     blocks: list[Templates] = []
     first = first_primitive = 0
     for index, action in enumerate(actions):
-        for version in (action, action.mirrored())[: 1 + mirror]:
-            block = _draw(version, offsets[index], tilt)
+        versions = (action, action.mirrored())[: 1 + mirror]
+        for version, (offsets, wall) in product(versions, settings[index]):
+            block = _draw(version, offsets, wall, tilt)
             blocks.append(
                 block._replace(
                     action=block.action + index,
@@ -64,12 +70,20 @@ def draw_templates(
     return Templates(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
+def _settings(action: Action, step: float, reach: float) -> Iterator[tuple[Array, float]]:
+    """Views, as degrees from the action's own, and the height of a wall before the actor."""
+    reach = 180 if action.pan is None else reach
+    yield _offsets(reach, step), 0.0
+    lowest = body.joints_of(action.poses())[:, [body.PELVIS, body.NECK], 1].max(axis=1).min()
+    yield from ((_offsets(reach, _WALL_STEP), wall) for wall in _WALLS if wall < lowest)
+
+
 def _offsets(reach: float, step: float) -> Array:
     count = np.ceil(reach / step)
     return np.arange(-count, count + (count * step < 180)) * step
 
 
-def _draw(action: Action, offsets: Array, tilt: float) -> Templates:
+def _draw(action: Action, offsets: Array, wall: float, tilt: float) -> Templates:
     steps = np.maximum(np.rint(action.frames), 1).astype(int)
     primitive, age = ranges(steps)
     times = (np.cumsum(action.frames) - action.frames)[primitive]
@@ -81,15 +95,18 @@ def _draw(action: Action, offsets: Array, tilt: float) -> Templates:
     joints = body.joints_of(action.poses(np.r_[times[0] - np.arange(window.LAG, 0, -1), times]))
     views = body.camera(pans, tilt)[:, :2].swapaxes(1, 2)
     ends = (body.cylinders(joints).reshape(-1, 3) @ views).reshape(len(pans), len(joints), -1, 2, 2)
-    centres, spreads = window.locate(ends.reshape(-1, *ends.shape[2:]))
+    tops = (joints[:, body.PELVIS] * (1, 0, 1) + wall * body.Y) @ views
+    walls = tops[..., 1].ravel() if wall else np.full(tops.size // 2, np.inf)
+    centres, spreads = window.locate(ends.reshape(-1, *ends.shape[2:]), walls)
 
     def earlier(values: Array, frames: int) -> Array:
         by_view = values.reshape(len(pans), len(joints), -1)
         return by_view[:, window.LAG - frames :][:, :n].reshape(len(pans) * n, -1)
 
     centre, spread = earlier(centres, 0), earlier(spreads, 0)
+    frame = centre, spread[:, 0], earlier(walls, 0)[:, 0]
     shape, before = (
-        window.draw(earlier(ends, lag).reshape(-1, *ends.shape[2:]), centre, spread[:, 0])
+        window.draw(earlier(ends, lag).reshape(-1, *ends.shape[2:]), *frame)
         for lag in (0, window.LAG)
     )
     points = earlier(joints[:, : body.PELVIS].reshape(-1, 3) @ views, 0).reshape(len(centre), -1, 2)
@@ -104,7 +121,7 @@ def _draw(action: Action, offsets: Array, tilt: float) -> Templates:
         following=np.c_[index[:, 1:], index[:, 0 if action.cyclic else -1]].ravel(),
         turned=np.c_[neighbours[:-2].ravel(), neighbours[2:].ravel()],
         pan=np.repeat((pans + 180.0) % 360 - 180, n),
-        askew=np.repeat(np.abs(offsets) * float(action.pan is not None), n),
+        prior=np.repeat(-((offsets / 45) ** 2) * (action.pan is not None) - (wall > 0), n),
         shape=shape,
         near=window.grow(shape, window.SLACK),
         change=window.difference(shape, before),

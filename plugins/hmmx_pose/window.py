@@ -18,17 +18,18 @@ _RADII = body.RADII + 0.008  # clothes and blur thicken a silhouette
 _CELL = 8  # the side of a cell in the grid of centroids
 
 
-def draw(ends: Array, centre: Array, spread: Array) -> Array:
-    """[N, 64] windows on to cylinders with [N, C, 2, 2] ends."""
+def draw(ends: Array, centre: Array, spread: Array, wall: Array | float = np.inf) -> Array:
+    """[N, 64] windows on to cylinders with [N, C, 2, 2] ends. Nothing shows below y = `wall`."""
     zoom = (SPREAD / spread)[:, None, None]
     inside = (ends - centre[:, None, None]) * zoom[..., None] + CENTRE
-    return rasterise(inside, _RADII * zoom, (SIZE, SIZE))[..., 0]
+    shown = np.arange(SIZE) < (wall - centre[:, 1])[:, None] * zoom[:, 0] + CENTRE
+    return np.asarray(rasterise(inside, _RADII * zoom, (SIZE, SIZE))[..., 0] * shown)
 
 
-def locate(ends: Array) -> tuple[Array, Array]:
+def locate(ends: Array, wall: Array | float = np.inf) -> tuple[Array, Array]:
     """The centroid and spread of the pictures of bodies of height one."""
     middle, wide = ends[:, body.TRUNK].mean(axis=(1, 2)), np.full(len(ends), 0.33)
-    moments = _moments(draw(ends, middle, wide)) * (wide / SPREAD)[:, None]
+    moments = _moments(draw(ends, middle, wide, wall)) * (wide / SPREAD)[:, None]
     return middle + moments[:, :2], moments[:, 2]
 
 
