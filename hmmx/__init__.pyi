@@ -12,11 +12,17 @@ from .errors import DataError as DataError
 from .errors import HmmxError as HmmxError
 from .errors import MismatchError as MismatchError
 from .errors import NoPathError as NoPathError
+from .errors import TrackingError as TrackingError
 from .experiment.api import run as run
+from .experiment.predictor import Predictor as Predictor
+from .experiment.predictor import load as load
 from .hookspecs import hookimpl as hookimpl
 from .inference.problems import Decoding as Decoding
+from .inference.segments import Segments as Segments
+from .inference.stays import Stays as Stays
 from .inference.trellis import Graph as Graph
 from .inference.trellis import Trellis as Trellis
+from .modeling.durations import Duration as Duration
 from .modeling.emissions import Autoregressive as Autoregressive
 from .modeling.emissions import Categorical as Categorical
 from .modeling.emissions import Classifier as Classifier

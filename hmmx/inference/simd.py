@@ -1,4 +1,4 @@
-"""Vectors of four float64 for kernels, with `+`, `-` and `*` lane by lane.
+"""Vectors of four float64 for kernels, with `+`, `-`, `*` and `/` lane by lane.
 
 LLVM's own vectoriser gives up on loops as short as a row of states, and cannot vectorise `exp`.
 These vectors compile on any processor. Nothing checks an index, so rows are `padded` first.
@@ -23,12 +23,23 @@ _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
 _FUSE = ("contract",)  # naming a flag also keeps numba from allowing reassociation
 
 
+def whole_vectors(size: int) -> int:
+    return size + -size % LANES
+
+
+def aligned(n_rows: int, width: int) -> Array:
+    """An empty table that begins on a cache line, so that no vector straddles two."""
+    cells = np.empty(n_rows * width + 8)
+    first = -cells.ctypes.data % 64 // 8
+    return cells[first : first + n_rows * width].reshape(n_rows, width)
+
+
 def padded(table: Array, fill: float = 0.0) -> Array:
     """A [N, K] table with its rows filled up to whole vectors; itself if they are already."""
     width = table.shape[1]
     if width % LANES == 0:
         return floats(table)
-    wider = np.full((len(table), width + -width % LANES), fill)
+    wider = np.full((len(table), whole_vectors(width)), fill)
     wider[:, :width] = table
     return wider
 
@@ -76,6 +87,14 @@ def _load(_: Any, table: Any, row: Any, column: Any) -> Any:
     return _VECTOR(table, row, column), emit
 
 
+def _repeat(_: Any, table: Any, row: Any, column: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _address(context, builder, signature.args, args)
+        return _splat(builder, builder.load(builder.bitcast(pointer, ir.DoubleType().as_pointer())))
+
+    return _VECTOR(table, row, column), emit
+
+
 def _store(_: Any, table: Any, row: Any, column: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[3], _address(context, builder, signature.args, args), align=8)
@@ -92,6 +111,10 @@ def _splat(builder: Any, value: Any) -> Any:
     return _shuffle(builder, first, [0] * LANES)
 
 
+def _first(builder: Any, vector: Any) -> Any:
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
 def _add(builder: Any, a: Any, b: Any) -> Any:
     return builder.fadd(a, b, flags=_FUSE)
 
@@ -102,6 +125,10 @@ def _subtract(builder: Any, a: Any, b: Any) -> Any:
 
 def _multiply(builder: Any, a: Any, b: Any) -> Any:
     return builder.fmul(a, b, flags=_FUSE)
+
+
+def _divide(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fdiv(a, b, flags=_FUSE)
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -116,44 +143,73 @@ def _across(combine: Callable[..., Any]) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
         for lanes in ([2, 3, 0, 1], [1, 0, 3, 2]):
             vector = combine(builder, vector, _shuffle(builder, vector, lanes))
-        return builder.extract_element(vector, ir.IntType(32)(0))
+        return _first(builder, vector)
 
     return _instruction(types.float64, emit)
 
 
-EXP_CUTOFF = -500.0  # about 1e-217: far from the slow denormal numbers
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the lowest bits
+_EXP_CUTOFF = -500.0  # about 1e-217: far from the slow denormal numbers
+
+
+def _every(value: float) -> Any:
+    return (_INTEGERS if isinstance(value, int) else _FLOATS)([value] * LANES)
+
+
+def _fused(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _add(builder, _multiply(builder, a, b), c)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    """By Estrin's scheme: its products run side by side, where Horner's wait for one another."""
+    terms = [_every(value) for value in coefficients]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms = [_fused(builder, odd, x, even) for even, odd in pairs] + terms[len(terms) & ~1 :]
+        x = _multiply(builder, x, x)
+    return terms[0]
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """2ⁿ·eʳ, where x = n·ln 2 + r. It is within two ulps, and zero below the cutoff or for NaN."""
+    """2ⁿ·eʳ, where x = n·ln 2 + r. Good to a few ulps; zero below the cutoff or for NaN."""
+    shifted = _fused(builder, x, _every(1 / math.log(2)), _every(_ROUNDER))
+    n, r = _subtract(builder, shifted, _every(_ROUNDER)), x
+    for part in (0.6931471803691238, 1.9082149292705877e-10):  # of ln 2; n times the first is exact
+        r = _fused(builder, n, _every(-part), r)
+    series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(13)])
+    exponent = builder.shl(builder.bitcast(shifted, _INTEGERS), _every(52))
+    bits = builder.add(builder.bitcast(series, _INTEGERS), exponent)
+    kept = builder.fcmp_ordered(">", x, _every(_EXP_CUTOFF))
+    return builder.select(kept, builder.bitcast(bits, _FLOATS), _every(0.0))
 
-    def every(value: float) -> Any:
-        return _FLOATS([value] * LANES)
 
-    def fused(a: Any, b: Any, c: Any) -> Any:
-        return _add(builder, _multiply(builder, a, b), c)
+def _log(builder: Any, x: Any) -> Any:
+    """n·ln 2 + 2·artanh((m - 1) / (m + 1)), where x = 2ⁿ·m and m is between √½ and √2."""
+    bits = builder.bitcast(x, _INTEGERS)
+    exponent = builder.lshr(builder.sub(bits, _every(_bits(0.5**0.5))), _every(52))
+    m = builder.bitcast(builder.sub(bits, builder.shl(exponent, _every(52))), _FLOATS)
+    shifted = builder.bitcast(builder.add(exponent, _every(_bits(_ROUNDER))), _FLOATS)
+    n = _subtract(builder, shifted, _every(_ROUNDER))
+    z = _divide(builder, _subtract(builder, m, _every(1.0)), _add(builder, m, _every(1.0)))
+    series = _polynomial(builder, _multiply(builder, z, z), [2 / odd for odd in range(1, 21, 2)])
+    return _fused(builder, z, series, _multiply(builder, n, _every(math.log(2))))
 
-    rounder = every(1.5 * 2**52)  # adding it leaves the nearest integer in the lowest bits
-    shifted = fused(x, every(1 / math.log(2)), rounder)
-    n = _subtract(builder, shifted, rounder)
-    r = fused(n, every(-1.9082149292705877e-10), fused(n, every(-0.6931471803691238), x))
-    square, even, odd = _multiply(builder, r, r), every(0.0), every(0.0)
-    for power in range(12, -1, -2):  # Taylor's series, as two chains that run side by side
-        even = fused(even, square, every(1 / math.factorial(power)))
-        odd = fused(odd, square, every(1 / math.factorial(power + 1)))
-    exponent = builder.shl(builder.bitcast(shifted, _INTEGERS), _INTEGERS([52] * LANES))
-    bits = builder.add(builder.bitcast(fused(odd, r, even), _INTEGERS), exponent)
-    kept = builder.fcmp_ordered(">", x, every(EXP_CUTOFF))
-    return builder.select(kept, builder.bitcast(bits, _FLOATS), every(0.0))
+
+def _bits(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
 
 
 load: Any = intrinsic(_load)  # load(table, row, column): that cell and the next three
+repeat: Any = intrinsic(_repeat)  # repeat(table, row, column): that cell in every lane
 store: Any = intrinsic(_store)  # store(table, row, column, vector)
 splat = _instruction(_VECTOR, _splat)  # a float64 in every lane
 exp = _instruction(_VECTOR, _exp)  # for lanes up to 700
+log = _instruction(_VECTOR, _log)  # for finite lanes from 1
+lane = _instruction(types.float64, _first)  # the first one
 maximum, minimum = _pairwise(_larger), _pairwise(_smaller)
 total, largest, smallest = _across(_add), _across(_larger), _across(_smaller)
 _operator(operator.add, _add)
 _operator(operator.iadd, _add)
 _operator(operator.sub, _subtract)
 _operator(operator.mul, _multiply)
+_operator(operator.truediv, _divide)

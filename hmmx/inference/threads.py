@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,6 +31,21 @@ def thread_limit(threads: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+@contextmanager
+def job_limit(n_jobs: int | None) -> Iterator[None]:
+    """An estimator's `n_jobs`, which also binds the threads of numpy's linear algebra."""
+    if n_jobs is None or n_jobs < 1:
+        yield
+        return
+    with thread_limit(n_jobs), _native_pools().limit(limits=n_jobs):
+        yield
+
+
+@cache
+def _native_pools() -> ThreadpoolController:
+    return ThreadpoolController()  # finding the libraries takes milliseconds
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -24,18 +24,19 @@ def normalised(counts: Array, old: Array) -> Array:
 
 
 def iterate(
-    step: Callable[[], float], max_iter: int, tolerance: float | None
+    step: Callable[[], float], max_iter: int, tolerance: float | None, past: Iterable[float] = ()
 ) -> tuple[list[float], bool]:
     """Repeat a step until its score moves by less than the tolerance.
 
-    Returns the scores, and whether they settled before the iterations ran out.
+    Returns the scores, after those of any `past` iterations, and whether they settled before the
+    iterations ran out.
     """
-    history: list[float] = []
+    history = list(past)
     while len(history) < max_iter:
         history.append(step())
-        if tolerance is not None and len(history) > 1:  # noqa: SIM102
-            if abs(history[-1] - history[-2]) <= tolerance:
-                return history, True
+        change = abs(history[-1] - history[-2]) if len(history) > 1 else np.inf
+        if tolerance is not None and change <= tolerance:
+            return history, True
     return history, False
 
 
@@ -57,7 +58,7 @@ def standardised(x: Array) -> Array:
 
 def clusters(x: Array, n: int, rng: Generator) -> Array:
     """A k-means cluster for each row, whatever the columns' units. Some may stay empty."""
-    points = standardised(x)
+    points = np.where(np.isnan(x), np.nan, standardised(x))
     size = _SAMPLE * max(n, 20)
     sample = points[rng.choice(len(x), size, replace=False)] if len(x) > size else points
     tries = [_k_means(sample, n, rng) for _ in range(_RESTARTS)]
@@ -67,13 +68,20 @@ def clusters(x: Array, n: int, rng: Generator) -> Array:
 
 
 def _distances(points: Array, centres: Array) -> Array:
-    squares = np.einsum("nd,nd->n", points, points)[:, None] + (centres**2).sum(axis=1)
-    return np.maximum(squares - 2 * points @ centres.T, 0.0)
+    """Squared, over the values that a point has."""
+    missing = np.isnan(points)
+    points, centres = np.where(missing, 0.0, points), np.nan_to_num(centres)
+    squares = ~missing @ centres.T**2 if missing.any() else (centres**2).sum(axis=1)
+    distances = points @ (-2 * centres.T)
+    distances += squares
+    distances += np.einsum("nd,nd->n", points, points)[:, None]
+    return distances.clip(0.0, out=distances)
 
 
 def _k_means(points: Array, n: int, rng: Generator) -> Array:
     """Greedy k-means++ and Lloyd's iterations: importing scikit-learn's takes longer than a fit."""
-    chosen = [int(rng.integers(len(points)))]
+    known, values = 1.0 - np.isnan(points), np.nan_to_num(points)
+    chosen = [int((known.sum(axis=1) + rng.random(len(points))).argmax())]  # a full row, if any
     nearest = _distances(points, points[chosen])[:, 0]
     while len(chosen) < n and nearest.max() > 1e-12:
         candidates = rng.choice(len(points), 2 + int(np.log(n)), p=nearest / nearest.sum())
@@ -81,11 +89,11 @@ def _k_means(points: Array, n: int, rng: Generator) -> Array:
         best = options.sum(axis=0).astype(np.float32).argmin()
         chosen.append(candidates[best])
         nearest = options[:, best]
-    centres = points[chosen]
+    centres = values[chosen]
     for _ in range(15):
         members = np.eye(len(centres))[_distances(points, centres).argmin(axis=1)]
-        sizes = members.sum(axis=0)[:, None]
-        centres, old = np.where(sizes > 0, members.T @ points / sizes.clip(1), centres), centres
+        sizes = members.T @ known
+        centres, old = np.where(sizes > 0, members.T @ values / sizes.clip(1), centres), centres
         if np.array_equal(centres, old):
             break
     return centres

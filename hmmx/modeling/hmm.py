@@ -1,82 +1,312 @@
 """The hidden Markov model as an estimator."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from functools import partial
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
+from annotated_types import Ge
+from numpy.typing import ArrayLike
 
-from hmmx.arrays import Array, log
+from hmmx.arrays import Array
 from hmmx.component import Component
-from hmmx.inference import dense
-from hmmx.inference.trellis import Graph, Trellis
+from hmmx.errors import ConfigError, DataError, suggest
+from hmmx.inference.threads import job_limit
+from hmmx.inference.trellis import Graph
+from hmmx.modeling import learning, parameters, plots
+from hmmx.modeling.batch import Batch
 from hmmx.modeling.emissions import Emission, Gaussian
+from hmmx.modeling.markov import Markov
+from hmmx.modeling.recursions import Recursions
+from hmmx.modeling.starts import assignments
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Sequences = Any
+"""One sequence, [T, D] or [T], or a list of them. NaN is a missing value."""
+
+# hmmlearn's parameters: set on an HMM, they would be silently ignored.
+_FOREIGN = {"startprob_", "transmat_", "means_", "covars_", "emissionprob_", "lambdas_"}
 
 
 @dataclass(eq=False)
 class HMM(Component):
-    """A hidden Markov model, trained by Baum-Welch."""
+    """A hidden Markov model of first or second order.
 
-    n_states: int = 2
-    emission: Emission = field(default_factory=Gaussian)
-    topology: Literal["ergodic", "left_right"] = "ergodic"
-    max_iter: int = 100
-    tol: float | None = 1e-4  # stop when an iteration gains less log-likelihood per frame
-    random_state: int | None = None
+    It learns `start_` [K], `transitions_` [from, to] and `emission_`. In second order
+    `transitions_` is [before, from, to], and `first_transitions_` holds a sequence's first move.
+    `history_` has the log score that each iteration began with, and `converged_` says whether it
+    settled. Methods that are given a list of sequences return a list.
+    """
 
-    def fit(self, sequences: Sequence[Array], surveyed: bool = False) -> Self:
-        self.emission_ = copy.deepcopy(self.emission)
-        x = np.vstack([self.emission_.rows(sequence) for sequence in sequences])
-        bounds = np.cumsum([0, *map(len, sequences)])
-        if not surveyed:
-            self.emission_.survey(x)
-        self._initialise(x, bounds, np.random.default_rng(self.random_state))
-        self.history_: list[float] = []
-        self.converged_ = False
-        while len(self.history_) < self.max_iter and not self.converged_:
-            score, posteriors, counts = self._expectations(self.emission_.log_prob(x), bounds)
-            self.start_: Array = _normalised(posteriors[bounds[:-1]].sum(axis=0), self.start_)
-            self.transitions_: Array = _normalised(counts, self.transitions_)
-            self.emission_.update(x, posteriors)
-            if self.history_ and self.tol is not None:
-                self.converged_ = abs(score - self.history_[-1]) < self.tol * len(x)
-            self.history_.append(score)
+    n_states: Annotated[int, Ge(1)] | None = None  # None: what the other inputs imply, or else 2
+    emission: Emission = field(default_factory=Gaussian)  # training starts from its parameters
+    topology: Any = "ergodic"  # "left_right", or a matrix whose zeros forbid moves
+    start: Any = None  # probabilities whose zeros forbid a first state
+    order: Literal[1, 2] = 1
+    training: Literal["baum_welch", "viterbi"] = "baum_welch"
+    max_iter: Annotated[int, Ge(0)] = 200
+    tol: Annotated[float, Ge(0)] | None = 1e-5  # the least gain per frame; None: never stop early
+    n_init: Annotated[int, Ge(1)] = 4  # starts to try
+    pseudocount: Annotated[float, Ge(0)] = 0.0  # added to the count of every allowed move
+    warm_start: bool = False  # `fit` goes on from the present parameters
+    n_jobs: Annotated[int, Ge(1)] | Literal[-1] | None = None  # threads; None or -1: every core
+    random_state: Any = None
+
+    classes_: Array | None = field(default=None, init=False, repr=False)  # the states' labels
+    columns_: list[str] | None = field(default=None, init=False, repr=False)  # of a DataFrame
+
+    @classmethod
+    def from_params(
+        cls, start: ArrayLike, transitions: ArrayLike, emission: Emission, **settings: Any
+    ) -> Self:
+        """A model that is ready for use. `fit` starts from these parameters and keeps their zeros.
+
+        [K, K, K] transitions make it second order; `start` may then be the [K, K] joint
+        probabilities of the first two states.
+        """
+        matrix = parameters.finite("transitions", transitions)
+        order: Literal[1, 2] = 2 if matrix.ndim == 3 else 1
+        parameters.distributions("transitions", matrix, order + 1)
+        start = parameters.finite("start probabilities", start)
+        self = cls(len(matrix), emission, matrix, start, order).set_params(**settings)
+        parameters.check_settings(self)
+        if not emission.has_parameters:
+            raise ConfigError(f"Build the emission with {type(emission).__name__}.from_params.")
+        if (table := emission.locations()) is not None and len(table) != len(matrix):
+            raise ConfigError(f"The chain has {len(matrix)} states, the emission {len(table)}.")
+        self._keep(Markov.of(matrix, start, len(matrix), self.order), copy.deepcopy(emission))
         return self
 
+    def fit(self, sequences: Sequences, states: Sequences = None) -> Self:
+        """Learn from the sequences, and from the state of every frame if `states` is given."""
+        parameters.check_settings(self)
+        parameters.check_settings(self.emission)
+        warm = hasattr(self, "emission_") and (self.warm_start or not hasattr(self, "history_"))
+        emission = copy.deepcopy(self.emission_ if warm else self.emission)
+        batch = Batch.of(sequences, emission, self.columns_ if warm else None)
+        if np.isnan(batch.x[0]).all() and np.isnan(batch.x).all():
+            raise DataError("Every value is missing, so there is nothing to learn from.")
+        classes = self.classes_ if warm else None
+        if states is not None:
+            labels = batch.labels(states)
+            classes = classes if warm else _classes(labels, self._implied_states())
+            states = _indices(labels, classes, len(self.start_) if warm else self._implied_states())
+        chain = self._chain() if warm else self._first_chain(classes)
+        with job_limit(self.n_jobs):
+            learner = self._learn(chain, emission, batch, states)
+        self._keep(learner.chain, learner.emission)
+        self.history_, self.converged_ = learner.history, learner.converged
+        self.classes_, self.columns_ = classes, batch.columns
+        return self
+
+    def score(self, sequences: Sequences, states: Sequences = None) -> float:
+        """The total log-likelihood; with `states`, that of the frames and those states together."""
+        if states is None:
+            return float(self.score_sequences(sequences).sum())
+        with self._solving(sequences) as (batch, model):
+            path = _indices(batch.labels(states), self.classes_, len(self.start_))
+            return model.rescore(path)
+
+    def score_sequences(self, sequences: Sequences) -> Array:
+        """The log-likelihood of each sequence."""
+        with self._solving(sequences) as (_, model):
+            return model.likelihoods()
+
+    def predict(
+        self, sequences: Sequences, *, decoder: Literal["viterbi", "posterior"] = "viterbi"
+    ) -> Any:
+        """The likeliest path, or with "posterior" the likeliest state of each frame."""
+        return self.decode(sequences, decoder=decoder)[1]
+
+    def decode(
+        self, sequences: Sequences, *, decoder: Literal["viterbi", "posterior"] = "viterbi"
+    ) -> tuple[float, Any]:
+        """The log probability of the best path (for "posterior", of all paths), and the states."""
+        if decoder not in (names := ("viterbi", "posterior")):
+            raise ConfigError(f"There is no decoder '{decoder}'. {suggest(str(decoder), names)}")
+        with self._solving(sequences) as (batch, model):
+            if decoder == "viterbi":
+                totals, path = model.viterbi()
+            else:
+                totals, posteriors, _ = model.smooth(count=False)
+                path = posteriors.argmax(axis=1)
+        return float(totals.sum()), batch.split(self._named(path))
+
+    def predict_proba(self, sequences: Sequences) -> Any:
+        """[T, K] state probabilities given the whole sequence."""
+        with self._solving(sequences) as (batch, model):
+            return batch.split(model.smooth(count=False)[1])
+
+    def filter(self, sequences: Sequences) -> Any:
+        """[T, K] state probabilities given the frames up to each one."""
+        with self._solving(sequences) as (batch, model):
+            return batch.split(model.filter()[1])
+
+    def sample(self, n_frames: int, random_state: Any = None) -> tuple[Array, Array]:
+        """A [T, D] sequence and the states that emitted it."""
+        if not (isinstance(n_frames, int | np.integer) and n_frames >= 1):
+            raise ConfigError(f"The number of frames must be a whole number from 1: {n_frames}.")
+        rng = parameters.generator(self.random_state if random_state is None else random_state)
+        states = self._chain().sample(n_frames, rng)
+        return self.emission_.sample(states, rng), self._named(states)
+
+    def n_parameters(self) -> int:
+        """The number of free parameters. Forbidden moves are none."""
+        return self._chain().n_parameters() + self.emission_.n_parameters()
+
+    def aic(self, sequences: Sequences) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return 2 * self.n_parameters() - 2 * self.score(sequences)
+
+    def bic(self, sequences: Sequences) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        with self._solving(sequences) as (batch, model):
+            return float(self.n_parameters() * np.log(len(batch.x)) - 2 * model.likelihoods().sum())
+
+    def stationary_distribution(self) -> Array:
+        """The share of time spent in each state in the long run."""
+        return self._chain().stationary()
+
     def graph(self) -> Graph:
-        return Graph.from_matrix(log(self.start_), log(self.transitions_))
+        """The chain as a graph for a `Trellis`, with the states as its columns and labels."""
+        return self._chain().unrolled[0]
 
-    def _initialise(self, x: Array, bounds: Array, rng: np.random.Generator) -> None:
-        n = self.n_states
-        if self.topology == "left_right":
-            states = np.concatenate([np.arange(size) * n // size for size in np.diff(bounds)])
-            self.start_, allowed = np.eye(n)[0], np.eye(n) + np.eye(n, k=1)
-        else:
-            from sklearn.cluster import KMeans
-            from sklearn.preprocessing import scale
+    def plot_states(self, sequence: Sequences, ax: "Axes | None" = None) -> "Axes":
+        """One sequence, over its decoded states."""
+        with self._solving(sequence) as (batch, model):
+            if len(batch.bounds) > 2:
+                raise DataError("Plot one sequence at a time.")
+            signal = batch.x[:, : batch.x.shape[1] // (self.emission_.context + 1)]
+            return plots.states(signal, batch.columns, model.viterbi()[1], self._names(), ax)
 
-            clusters = KMeans(min(n, len(x)), random_state=rng.integers(2**31))
-            states = clusters.fit_predict(np.nan_to_num(scale(x)))
-            self.start_, allowed = np.full(n, 1 / n), np.ones((n, n))
-        self.transitions_ = allowed / allowed.sum(axis=1, keepdims=True)
-        self.emission_.init(x, np.eye(n)[states], rng)
+    def plot_transitions(self, ax: "Axes | None" = None) -> "Axes":
+        """The transition matrix; in second order, with a row for each pair of states."""
+        return plots.matrix(self._chain(), self._names(), ax)
 
-    def _expectations(self, scores: Array, bounds: Array) -> tuple[float, Array, Array]:
-        if self.transitions_.min() >= dense.LEAST_TRANSITION:
-            totals, posteriors, counts = dense.expectations(
-                log(self.start_), self.transitions_, scores, bounds
+    def plot_diagram(self, ax: "Axes | None" = None) -> "Axes":
+        """The states as circles and the likely moves as arrows."""
+        return plots.diagram(self._chain(), self._names(), ax)
+
+    def plot_history(self, ax: "Axes | None" = None) -> "Axes":
+        """The learning curve."""
+        self._chain()
+        return plots.history(self.history_, ax)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model file. Unlike a pickle, reading it runs no code."""
+        from hmmx.io import archive
+
+        archive.save(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        from hmmx.io import archive
+
+        if not isinstance(model := archive.load(Path(path)), cls):
+            raise DataError(f"{path} holds no HMM. Open an experiment's model with hmmx.load.")
+        return model
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FOREIGN:
+            raise ConfigError(f"An HMM has no {name}. Give parameters to HMM.from_params.")
+        super().__setattr__(name, value)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags("density_estimator", TargetTags(False), input_tags=InputTags(allow_nan=True))
+
+    def _implied_states(self) -> int | None:
+        if self.n_states is None and not isinstance(self.topology, str):
+            return len(np.atleast_1d(parameters.finite("topology", self.topology)))
+        table = self.emission.locations() if self.emission.has_parameters else None
+        return self.n_states or (None if table is None else len(table))
+
+    def _first_chain(self, classes: Array | None) -> Markov:
+        topology, start = self.topology, self.start
+        if not hasattr(self, "emission_"):  # never fitted, so these were set by hand
+            topology, start = (
+                getattr(self, "transitions_", topology),
+                getattr(self, "start_", start),
             )
-            return float(totals.sum()), posteriors, counts
-        graph = self.graph()
-        found = [Trellis(graph, part).expectations() for part in np.split(scores, bounds[1:-1])]
-        counts = np.zeros_like(self.transitions_)
-        counts[graph.sources, graph.targets] = sum(each.arc_counts for each in found)
-        return sum(e.score for e in found), np.vstack([e.posteriors for e in found]), counts
+        n_states = self._implied_states() or (2 if classes is None else len(classes))
+        return Markov.of(topology, start, n_states, self.order)
+
+    def _learn(
+        self, chain: Markov, emission: Emission, batch: Batch, states: Array | None
+    ) -> learning.Learner:
+        rng, given = parameters.generator(self.random_state), emission.has_parameters
+        emission.survey(batch.x)
+        expect: learning.Expect = learning.baum_welch
+        if states is not None:
+            learning.require_allowed(chain, states, batch.bounds)
+            expect = partial(learning.supervised, states)
+        elif self.training == "viterbi":
+            expect = learning.viterbi
+        learner = learning.Learner(chain, emission, batch, expect, self.pseudocount)
+        if not given:
+            rough = assignments(emission.coordinates(batch.x), batch.bounds, chain, rng)
+            guesses = islice(rough, self.n_init) if states is None else [states]
+            starts = (learner.starting_from(guess, rng) for guess in guesses)
+            learner = learning.most_promising(starts, self.max_iter, self.tol)
+        learner.run(self.max_iter, self.tol)
+        if not given and states is None and chain.moves.all() and chain.start.all():
+            learner.sort_states()
+        return learner
+
+    def _keep(self, chain: Markov, emission: Emission) -> None:
+        self.start_, self.transitions_, self.emission_ = chain.start, chain.moves, emission
+        if chain.order == 2:
+            self.first_transitions_, self.transitions_ = chain.moves[0], chain.moves[1:]
+        self.history_, self.converged_ = [], False
+
+    def _chain(self) -> Markov:
+        """The chain as the attributes have it now, since users and model files can set them."""
+        if not hasattr(self, "emission_"):
+            raise ConfigError("The model has no parameters yet. Call fit, or use HMM.from_params.")
+        start = parameters.distributions("start probabilities", self.start_, 1)
+        moves, n = self.transitions_, len(start)
+        if second := np.ndim(moves) == 3:
+            moves = np.concatenate([[self.first_transitions_], moves])
+        moves = parameters.distributions("transitions", moves, 2 + second)
+        if moves.shape not in ((n, n), (n + 1, n, n)):
+            raise ConfigError(f"The start has {n} states, which does not fit the transitions.")
+        return Markov(start, moves)
+
+    @contextmanager
+    def _solving(self, sequences: Sequences) -> Iterator[tuple[Batch, Recursions]]:
+        chain = self._chain()
+        batch = Batch.of(sequences, self.emission_, self.columns_)
+        with job_limit(self.n_jobs):
+            yield batch, Recursions(chain, self.emission_, batch.x, batch.bounds)
+
+    def _named(self, states: Array) -> Array:
+        return states if self.classes_ is None else self.classes_[states]
+
+    def _names(self) -> list[str]:
+        return [str(name) for name in self._named(np.arange(self._chain().n_states))]
 
 
-def _normalised(counts: Array, old: Array) -> Array:
-    """Rows of probabilities. Allowed moves stay possible; a row without counts stays as it was."""
-    totals = counts.sum(axis=-1, keepdims=True)
-    new = np.divide(counts, totals, out=old.copy(), where=totals > 0)
-    return np.where(old > 0, np.maximum(new, dense.LEAST_TRANSITION), 0.0)
+def _classes(labels: Array, n_states: int | None) -> Array:
+    """The label of each state. Numbers that fit a known count of states stand for themselves."""
+    classes = np.unique(labels)
+    if n_states and classes.dtype.kind in "iuf" and classes[0] >= 0 and classes[-1] < n_states:
+        return np.arange(n_states)
+    if n_states and len(classes) != n_states:
+        raise DataError(f"The model has {n_states} states, but there are {len(classes)} labels.")
+    return classes
+
+
+def _indices(labels: Array, classes: Array | None, n_states: int | None) -> Array:
+    known = np.arange(n_states or 0) if classes is None else classes
+    if (unknown := labels[~np.isin(labels, known)]).size:
+        raise DataError(f"The model has no state {unknown[0]}.")
+    return known.searchsorted(labels)

@@ -1,10 +1,43 @@
-"""Checks on the parameters that a user gives to `from_params`."""
+"""Checks on the settings and the parameters that a user gives to the library."""
+
+from functools import cache
+from typing import Any, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmx.arrays import Array
+from hmmx.component import Component
 from hmmx.errors import ConfigError
+
+
+def check_settings(component: Component) -> None:
+    """Hold each setting to its annotation."""
+    from pydantic import ValidationError
+
+    cls: type = type(component)
+    for name, value in component.get_params(deep=False).items():
+        try:
+            plain = value.item() if isinstance(value, np.generic) else value
+            _checker(cls, name).validate_python([plain])
+        except ValidationError as error:
+            causes = "; or: ".join(dict.fromkeys(problem["msg"] for problem in error.errors()))
+            raise ConfigError(f"{name}={value!r} is not valid. {causes}.") from None
+
+
+@cache
+def _checker(cls: type, name: str) -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    hint: Any = get_type_hints(cls, include_extras=True)[name]
+    return TypeAdapter(list[hint], config=ConfigDict(strict=True, arbitrary_types_allowed=True))
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"random_state={random_state!r} is not a seed: {error}") from None
 
 
 def finite(name: str, values: ArrayLike) -> Array:

@@ -1,21 +1,9 @@
-"""Which moves a chain allows, and second-order chains as graphs."""
-
-from typing import Literal
+"""Second-order chains as graphs."""
 
 import numpy as np
 
 from hmmx.arrays import Array, log
 from hmmx.inference.trellis import Graph
-
-Topology = Literal["ergodic", "left_right"]
-
-
-def uniform(topology: Topology, n_states: int) -> tuple[Array, Array]:
-    """Start and transition probabilities that treat all allowed moves alike."""
-    start, allowed = np.ones(n_states), np.ones((n_states, n_states))
-    if topology == "left_right":
-        start, allowed = np.eye(1, n_states)[0], np.eye(n_states) + np.eye(n_states, k=1)
-    return start / start.sum(), allowed / allowed.sum(axis=1, keepdims=True)
 
 
 def second_order(start: Array, first: Array, second: Array) -> tuple[Graph, Array]:

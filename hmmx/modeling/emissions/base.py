@@ -1,6 +1,8 @@
 """The contract of an emission."""
 
+import copy
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -47,7 +49,19 @@ class Emission(Component, ABC):
     def log_prob(self, x: Array) -> Array:
         """A new [N, K] array of log probabilities."""
 
-    # The rest is optional. `HMM` uses it to sample, for AIC and BIC, and to number the states.
+    @property
+    def has_parameters(self) -> bool:
+        return any(name.endswith("_") for name in vars(self))
+
+    def __sklearn_clone__(self) -> Self:
+        """Given parameters are where training starts, so a clone keeps them."""
+        return copy.deepcopy(self)
+
+    # The rest is optional. `HMM` uses it to start, to sample, for AIC and BIC, and to sort states.
+
+    def coordinates(self, x: Array) -> Array:
+        """The rows as points among which distance makes sense, for a first clustering."""
+        return x
 
     def sample(self, states: Array, rng: Generator) -> Array:
         """A [T, D] sequence that these states emit."""

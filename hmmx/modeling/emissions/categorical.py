@@ -16,6 +16,7 @@ from hmmx.modeling.emissions.base import Emission, draw, require_whole
 from hmmx.modeling.estimation import normalised
 
 MAX_SYMBOLS = 1_000_000
+_COMMONEST = 32  # symbols that guide the first clustering
 _CURE = "Number the symbols first; in an experiment, transform=codebook does so."
 
 
@@ -40,6 +41,8 @@ class Categorical(Emission):
         return self
 
     def survey(self, x: Array) -> None:
+        if hasattr(self, "probabilities_"):  # they fix the alphabet
+            return
         self.known_: Array = np.ones(self.n_symbols or MAX_SYMBOLS, bool)
         symbols = self._symbols(x)
         if self.n_symbols is None:
@@ -48,7 +51,8 @@ class Categorical(Emission):
 
     def init(self, x: Array, weights: Array, rng: Generator) -> None:
         self.probabilities_: Array = np.tile(self.known_ / len(self.known_), (weights.shape[1], 1))
-        self.update(x, weights)
+        # EM never revives a symbol that the rough assignment kept from a state.
+        self.update(x, weights + 0.1 * weights.mean(axis=1, keepdims=True))
 
     def update(self, x: Array, weights: Array) -> None:
         counts = np.zeros((len(self.known_), weights.shape[1]))
@@ -66,6 +70,11 @@ class Categorical(Emission):
             out = log(self.probabilities_.T).take(symbols, axis=0)
         out[symbols < 0] = 0.0
         return out
+
+    def coordinates(self, x: Array) -> Array:
+        symbols, counts = np.unique(x, return_counts=True)
+        commonest = symbols[np.argsort(-counts, kind="stable")[:_COMMONEST]]
+        return np.where(np.isnan(x), np.nan, x == commonest)
 
     def sample(self, states: Array, rng: Generator) -> Array:
         return draw(self.probabilities_, states, rng)[:, None]

@@ -4,28 +4,34 @@ import numpy as np
 
 from hmmx.arrays import Array, floats
 from hmmx.inference.jit import kernel
-from hmmx.inference.simd import LANES, load, padded, splat, store
+from hmmx.inference.simd import LANES, lane, load, padded, repeat, splat, store, total
 from hmmx.inference.threads import parallel_map
 from hmmx.modeling.emissions.base import LEAST_MASS
 
-_BLOCK = 32  # rows that are summed in registers
+_BLOCK = 16  # rows that are summed in registers
 _SHARD = 2**22  # products in one thread's piece of work
 
 
 def log_density(x: Array, means: Array, variances: Array) -> Array:
     """[N, K] log densities of the values that are present."""
+    variances = np.broadcast_to(variances, means.shape)  # the kernel checks no index
     n_cells = len(x) * len(means)
     cells = np.empty((1, n_cells + LANES))
-    tables = (means, 0.5 / variances, -0.5 * np.log(2 * np.pi * variances))
-    _log_density(floats(x), *(padded(table.T) for table in tables), len(means), cells)
+    norms = -0.5 * np.log(2 * np.pi * variances)
+    norms = np.column_stack([norms, norms.sum(axis=1)])
+    centres, factors = padded(means.T), padded(0.5 / variances.T)
+    _log_density(floats(x), centres, factors, padded(norms.T), len(means), cells)
     return cells[0, :n_cells].reshape(len(x), len(means))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # values too large to square give NaN
 def moments(x: Array, weights: Array, centre: Array) -> tuple[Array, Array, Array]:
     """The weight, mean and variance of the values that are present, each [K, D].
 
     Where there is no weight, the mean is `centre` and the variance zero.
     """
+    if len(weights) != len(x) or len(centre) != x.shape[1]:
+        raise ValueError(f"Rows {x.shape} fit neither weights {weights.shape} nor the survey.")
     x, n_states, weights = floats(x), weights.shape[1], padded(weights)
     step = max(_SHARD // (x.shape[1] * weights.shape[1]), 1024)
 
@@ -51,15 +57,34 @@ def moments(x: Array, weights: Array, centre: Array) -> tuple[Array, Array, Arra
 def _log_density(
     x: Array, means: Array, factors: Array, norms: Array, n_states: int, cells: Array
 ) -> None:
-    """The tables are [D, K]. Each row's last vector spills into cells that are written later."""
-    for t in range(len(x)):
-        for k in range(0, n_states, LANES):
-            density = splat(0.0)
-            for d in range(x.shape[1]):
-                if x[t, d] == x[t, d]:
-                    gap = splat(x[t, d]) - load(means, d, k)
-                    density += load(norms, d, k) - gap * gap * load(factors, d, k)
-            store(cells, 0, t * n_states + k, density)
+    """The tables are [D, K], and `norms` has their sum as a last row.
+
+    A row's last vector spills into the next row's cells, so it is written first.
+    """
+    last, n_columns = len(x) - 1, x.shape[1]
+    for t in range(0, len(x), 4):  # four rows share each load of a parameter
+        u, v, w = min(t + 1, last), min(t + 2, last), min(t + 3, last)
+        for k in range(means.shape[1] - LANES, -1, -LANES):
+            a = b = c = d = load(norms, n_columns, k)
+            for i in range(n_columns):
+                mean, factor = load(means, i, k), load(factors, i, k)
+                p, q = repeat(x, t, i) - mean, repeat(x, u, i) - mean
+                r, s = repeat(x, v, i) - mean, repeat(x, w, i) - mean
+                a, b = a - p * factor * p, b - q * factor * q
+                c, d = c - r * factor * r, d - s * factor * s
+            if np.isnan(total(a + b + c + d)):
+                for row in range(t, w + 1):
+                    density = splat(0.0)
+                    for i in range(n_columns):
+                        if not np.isnan(x[row, i]):
+                            gap = repeat(x, row, i) - load(means, i, k)
+                            density += load(norms, i, k) - gap * load(factors, i, k) * gap
+                    store(cells, 0, row * n_states + k, density)
+            else:
+                store(cells, 0, t * n_states + k, a)
+                store(cells, 0, u * n_states + k, b)
+                store(cells, 0, v * n_states + k, c)
+                store(cells, 0, w * n_states + k, d)
 
 
 @kernel
@@ -67,13 +92,15 @@ def _add_moments(
     x: Array, weights: Array, origins: Array, masses: Array, firsts: Array, seconds: Array
 ) -> None:
     for top in range(0, len(x), _BLOCK):
+        end = min(top + _BLOCK, len(x))
         for k in range(0, weights.shape[1], LANES):
             for d in range(x.shape[1]):
                 mass = first = second = splat(0.0)
                 origin = load(origins, d, k)
-                for t in range(top, min(top + _BLOCK, len(x))):
-                    if x[t, d] == x[t, d]:
-                        weight, gap = load(weights, t, k), splat(x[t, d]) - origin
+                for t in range(top, end):
+                    value = repeat(x, t, d)
+                    if not np.isnan(lane(value)):
+                        weight, gap = load(weights, t, k), value - origin
                         mass += weight
                         first += weight * gap
                         second += weight * gap * gap

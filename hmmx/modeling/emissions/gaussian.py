@@ -112,8 +112,8 @@ class Gaussian(Emission):
 
     def _start(self, x: Array, weights: Array) -> None:
         """Every state begins as all the data, and stays so if it is given no frames."""
-        self.means_ = np.tile(self.centre_, (weights.shape[1], 1))
-        self.variances_ = np.tile(self.spread_, (weights.shape[1], 1))
+        self.means_: Array = np.tile(self.centre_, (weights.shape[1], 1))
+        self.variances_: Array = np.tile(self.spread_, (weights.shape[1], 1))
         if self._correlated:
             self._update_columns(x, weights)
             self._set_covariances(self.variances_[:, None] * np.eye(x.shape[1]))
@@ -124,12 +124,12 @@ class Gaussian(Emission):
         self.means_ = np.where(used, means, self.means_)
         if self.covariance == "spherical":
             variances[:] = np.average(variances, axis=1, weights=mass + 1e-300, keepdims=True)
-            used = used.any(axis=1, keepdims=True)
+            used = used.max(axis=1, keepdims=True)
         variances = np.maximum(variances, self.floor * self.spread_)
         self.variances_ = np.where(used, variances, self.variances_)
 
     def _set_covariances(self, matrices: Array) -> None:
-        self.covariances_ = matrices
+        self.covariances_: Array = matrices
         self.variances_ = np.diagonal(matrices, axis1=1, axis2=2).copy()
 
 

@@ -18,6 +18,7 @@ from hmmx.modeling.emissions.base import Emission, draw
 from hmmx.modeling.emissions.gaussian import Covariance, Floor, Gaussian
 from hmmx.modeling.estimation import clusters, normalised
 
+_LEAST_CLUSTER = 4
 _CELLS = 2**16  # component scores that are worked on at once, so that they stay in the cache
 
 
@@ -76,7 +77,10 @@ class GaussianMixture(Emission):
         for state, weight in enumerate(weights.T):
             if (rows := np.flatnonzero(weight > 0.1 * weight.max())).size:
                 count = int(np.clip(weight.sum() // max(self.min_size, 1), 1, self.n_components))
-                shares[rows, clusters(x[rows], count, rng), state] = weight[rows]
+                members = np.eye(count)[clusters(x[rows], count, rng)]
+                # A few stray rows would become a spike, so their cluster starts as the whole state.
+                members[:, members.sum(axis=0) < _LEAST_CLUSTER] = 1 / count
+                shares[rows, :count, state] = members * weight[rows, None]
         self.weights_: Array = np.full(shares.shape[:0:-1], 1 / self.n_components)
         self._reweigh(shares.sum(axis=0).T)
         self.components_.init(x, shares.reshape(len(x), -1), rng)
@@ -90,6 +94,8 @@ class GaussianMixture(Emission):
             return np.einsum("nmk->mk", shares[rows]).T
 
         counts = np.sum(parallel_map(share_out, self._blocks(x)), axis=0)
+        # A component that is down to a single frame stays as it is, or it would collapse on it.
+        shares[:, (counts.T < 2) & (counts < counts.max(axis=1, keepdims=True)).T] = 0.0
         self.components_.update(x, shares.reshape(len(x), -1))
         self._reweigh(counts)
 
@@ -130,7 +136,7 @@ class GaussianMixture(Emission):
     def _ratios(self, x: Array) -> tuple[Array, Array, Array]:
         """Each component's ratio to its state's best [N, M, K]; that best; the ratios' sum."""
         n_states, n_components = self.weights_.shape
-        ratios = padded(self.components_.log_prob(x).reshape(-1, n_states))
+        ratios = padded(self.components_.log_prob(x).reshape(len(x) * n_components, n_states))
         tops, totals = np.empty((2, len(x), ratios.shape[1]))
         _compare(ratios, padded(log(self.weights_.T)), tops, totals)
         ratios = ratios.reshape(len(x), n_components, ratios.shape[1])

@@ -51,6 +51,9 @@ class VonMises(Emission):
         norms = kappa + np.log(self.period * i0e(kappa))
         return cosines @ (kappa * np.cos(means)) + sines @ (kappa * np.sin(means)) - known @ norms
 
+    def coordinates(self, x: Array) -> Array:
+        return np.hstack([np.cos(x * self._radians), np.sin(x * self._radians)])
+
     def sample(self, states: Array, rng: Generator) -> Array:
         means = self.means_[states] * self._radians
         return rng.vonmises(means, self.concentrations_[states]) / self._radians

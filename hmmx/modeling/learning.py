@@ -1,0 +1,101 @@
+"""Training one HMM: Baum-Welch, Viterbi training, or counting given states."""
+
+import copy
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from hmmx.arrays import Array
+from hmmx.errors import DataError
+from hmmx.modeling.batch import Batch
+from hmmx.modeling.emissions import Emission
+from hmmx.modeling.estimation import iterate
+from hmmx.modeling.markov import Markov
+from hmmx.modeling.recursions import Recursions
+
+Expect = Callable[[Recursions], tuple[float, Array, Markov]]
+"""An E-step: the score, each state's share in each frame, and the counts of the moves."""
+
+_TRIAL = 8  # iterations that each start gets before the best one goes on
+_SPIKE = 15.0  # about what a state gains, per column, by collapsing on a single frame
+
+
+def baum_welch(model: Recursions) -> tuple[float, Array, Markov]:
+    totals, posteriors, counts = model.smooth(count=True)
+    return float(totals.sum()), posteriors, counts
+
+
+def viterbi(model: Recursions) -> tuple[float, Array, Markov]:
+    totals, path = model.viterbi()
+    shares = np.eye(model.chain.n_states)[path]
+    return float(totals.sum()), shares, model.chain.count(path, model.bounds)
+
+
+def supervised(states: Array, model: Recursions) -> tuple[float, Array, Markov]:
+    counts = model.chain.count(states, model.bounds)
+    return model.rescore(states), np.eye(model.chain.n_states)[states], counts
+
+
+@dataclass
+class Learner:
+    """A model that climbs."""
+
+    chain: Markov
+    emission: Emission
+    batch: Batch
+    expect: Expect
+    pseudocount: float
+    history: list[float] = field(default_factory=list)
+    converged: bool = False
+
+    def starting_from(self, states: Array, rng: Generator) -> Self:
+        """A copy whose parameters follow a rough assignment of frames to states."""
+        emission, chain = copy.deepcopy(self.emission), self.chain
+        emission.init(self.batch.x, np.eye(chain.n_states)[states], rng)
+        moves = chain.updated(chain.count(states, self.batch.bounds), 1.0).moves
+        chain = Markov(chain.start, moves)
+        return type(self)(chain, emission, self.batch, self.expect, self.pseudocount)
+
+    def run(self, max_iter: int, tol: float | None) -> Self:
+        """Go on until there have been `max_iter` iterations in all, or the score settles."""
+        if not self.converged:
+            tolerance = None if tol is None else tol * len(self.batch.x)
+            self.history, self.converged = iterate(self._step, max_iter, tolerance, self.history)
+        return self
+
+    def _step(self) -> float:
+        x, bounds = self.batch.x, self.batch.bounds
+        score, shares, counts = self.expect(Recursions(self.chain, self.emission, x, bounds))
+        self.chain = self.chain.updated(counts, self.pseudocount)
+        self.emission.update(x, shares)
+        return score
+
+    def sort_states(self) -> None:
+        """Number the states by their emissions' locations, so that the seed does not show."""
+        if (locations := self.emission.locations()) is not None:
+            order = np.lexsort(locations.T[::-1])
+            self.emission.reorder(order)
+            self.chain = self.chain.reordered(order)
+
+
+def most_promising(starts: Iterable[Learner], max_iter: int, tol: float | None) -> Learner:
+    """The best after a few iterations. A later start must win by more than a spike could."""
+    trials = (learner.run(min(max_iter, _TRIAL), tol) for learner in starts)
+    best = next(trials)
+    for other in trials if max_iter else ():
+        if other.history[-1] > best.history[-1] + _SPIKE * best.batch.x.shape[1]:
+            best = other
+    return best
+
+
+def require_allowed(chain: Markov, states: Array, bounds: Array) -> None:
+    """Refuse given states that make a move which the topology forbids."""
+    counts = chain.count(states, bounds)
+    if (wrong := np.flatnonzero(counts.start * (chain.start == 0))).size:
+        raise DataError(f"A sequence begins in state {wrong[0]}, which the start forbids.")
+    if (moves := np.argwhere(counts.moves * (chain.moves == 0))).size:
+        source, target = moves[0, -2:]
+        raise DataError(f"The states go from {source} to {target}, which the topology forbids.")
