@@ -23,6 +23,19 @@ def _join(a: float, b: float, best_only: bool) -> float:
 
 
 @kernel
+def _gather(
+    into: Array, row: int, table: Array, source: int, weight: float, best_only: bool
+) -> None:
+    if best_only:  # a loop of its own, so that it vectorises
+        for k in range(into.shape[1]):
+            value = table[source, k] + weight
+            into[row, k] = value if value > into[row, k] else into[row, k]
+    else:
+        for k in range(into.shape[1]):
+            into[row, k] = _join(into[row, k], table[source, k] + weight, False)
+
+
+@kernel
 def _couple(
     edges: Array, influence: Array, moves: Array, held: Array, out: Array, pull: Array
 ) -> None:
@@ -75,10 +88,10 @@ def forward(
     start, final, offsets, sources, weights, columns = lower
     (stay, leave, sizes), (clock_stay, clock_leave) = stays, clocks
     n_frames, n_nodes, n_states = len(scores), len(node_start), len(start)
-    first = np.cumsum(sizes) - sizes
-    cells = np.full((first[-1] + sizes[-1], width), -np.inf)  # a row for each state and age
+    first = np.cumsum(sizes + 1) - sizes - 1
+    cells = np.full((first[-1] + sizes[-1] + 1, width), -np.inf)  # for each state, ages from 0
     held, out = np.full((n_states, width), -np.inf), np.full((n_states, width), -np.inf)
-    into = np.zeros((n_states, width))
+    pull = np.zeros((n_states, width))
     base, rank = np.full((n_nodes, width), -np.inf), np.full((n_nodes, width), -np.inf)
     since = np.zeros((n_nodes, width), np.int64)
     leaving = np.full((n_frames, n_nodes), -np.inf)
@@ -99,37 +112,40 @@ def forward(
             if not alive:
                 continue
             if len(influence):
-                _couple(edges[n], influence, moves, held, out, into)
+                _couple(edges[n], influence, moves, held, out, pull)
             for s in range(low, high):
                 for k in range(width):
-                    inside[k] = -np.inf
+                    cells[first[s], k] = -np.inf
                 for arc in range(offsets[s], offsets[s + 1]):
-                    source, weight = sources[arc], weights[arc]
-                    for k in range(width):
-                        inside[k] = _join(inside[k], out[source, k] + weight, best_only)
-                for k in range(width):
-                    into[s, k] = inside[k] + (into[s, k] if len(influence) else 0.0)
+                    _gather(cells, first[s], out, sources[arc], weights[arc], best_only)
+                for k in range(width if len(influence) else 0):
+                    cells[first[s], k] += pull[s, k]
             if entry > rank[n, worst]:
                 base[n, worst], since[n, worst] = entry, t
                 for s in range(low, high):
-                    into[s, worst] = start[s]
-                    for age in range(sizes[s]):
+                    cells[first[s], worst] = start[s]
+                    for age in range(1, sizes[s] + 1):
                         cells[first[s] + age, worst] = -np.inf
             for s in range(low, high):
-                score, last = scores[t, columns[s]], sizes[s] - 1
+                last, score = first[s] + sizes[s], scores[t, columns[s]]
                 for k in range(width):
-                    inside[k] = closed[k] = -np.inf
-                for age in range(last, -1, -1):
-                    row, hazard = first[s] + age, leave[s, age]
-                    before = cells[row - 1] if age else into[s]
-                    step = score + stay[s, age - 1] if age else score
-                    now, loop = cells[row], score + stay[s, age] if age == last else -np.inf
-                    for k in range(width):
-                        value = now[k] = _join(before[k] + step, now[k] + loop, best_only)
-                        inside[k] = _join(inside[k], value, best_only)
-                        closed[k] = _join(closed[k], value + hazard, best_only)
-                for k in range(width):
-                    held[s, k], out[s, k] = inside[k], closed[k]
+                    held[s, k] = out[s, k] = -np.inf
+                    cells[last, k] += score + stay[s, sizes[s] - 1]
+                for age in range(sizes[s] - 1, -1, -1):
+                    row, step = first[s] + age, score + stay[s, age - 1] if age else score
+                    hazard = leave[s, age]
+                    if best_only and row + 1 < last:  # the same as below, but in one pass
+                        for k in range(width):
+                            value = cells[row + 1, k] = cells[row, k] + step
+                            held[s, k] = value if value > held[s, k] else held[s, k]
+                            value += hazard
+                            out[s, k] = value if value > out[s, k] else out[s, k]
+                        continue
+                    for k in range(width if row + 1 < last else 0):
+                        cells[row + 1, k] = -np.inf
+                    _gather(cells, row + 1, cells, row, step, best_only)
+                    _gather(held, s, cells, row + 1, 0.0, best_only)
+                    _gather(out, s, cells, row + 1, hazard, best_only)
             for k in range(width):
                 age = t - since[n, k]
                 if age:

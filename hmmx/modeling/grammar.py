@@ -69,6 +69,10 @@ def label_graph(
     # Rows: the words, the background after each, the opening background, the bridges.
     moves = np.full((2 * n + 1 + len(bridges),) * 2, -np.inf)
     moves[:n, :n] = follows[:n] + np.log(1 - gap)
+    if any(a == b for each in spoken for a, b in pairwise(each)):
+        # Labels do repeat, and two segments with no background between would pass for one.
+        apart = [words.index(word) for word in set(words) - set(adjoining(transcripts))]
+        moves[apart, apart] = -np.inf
     moves[np.arange(n), n + np.arange(n)] = np.log(gap)
     moves[n : 2 * n + 1, :n] = follows
     for state, (source, target) in enumerate(bridges, 2 * n + 1):
@@ -81,3 +85,26 @@ def label_graph(
     columns += [background] * (n + 1) + [len(labels) + i for i in range(len(bridges))]
     names = np.where(np.array(columns) < len(labels), columns, background)
     return replace(graph, columns=np.c_[columns], labels=names)
+
+
+def adjoining(transcripts: Iterable[Sequence[str]]) -> list[str]:
+    """The labels that directly follow themselves."""
+    return sorted({a for each in transcripts for a, b in pairwise(each) if a == b != BACKGROUND})
+
+
+def with_twin(graph: Graph, label: int) -> Graph:
+    """Repeats of a label's one state alternate with a copy under a new label, so they show."""
+    state, twin = int(np.argmax(graph.labels == label)), graph.n_states
+    leaving = graph.sources == state
+    return Graph(
+        np.r_[graph.start, -np.inf],
+        np.r_[graph.final, graph.final[state]],
+        np.r_[graph.sources, np.full(leaving.sum(), twin)],
+        np.r_[
+            np.where(leaving & (graph.targets == state), twin, graph.targets),
+            graph.targets[leaving],
+        ],
+        np.r_[graph.weights, graph.weights[leaving]],
+        np.r_[graph.columns, graph.columns[[state]]],
+        np.r_[graph.labels, graph.n_labels],
+    )

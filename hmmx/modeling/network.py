@@ -1,5 +1,6 @@
 """Units under one graph, as the problems that decoders solve."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from hmmx.inference.factored import Factored
 from hmmx.inference.segments import Segments
 from hmmx.inference.stays import Stays
 from hmmx.inference.trellis import Graph, Trellis
-from hmmx.modeling.emissions import Emission
+from hmmx.modeling.emissions import Emission, Gaussian
 from hmmx.modeling.graphs import funnel, nest, product, shifted, with_clock, with_durations
 from hmmx.modeling.units import Block, Unit, flatten
 
@@ -27,7 +28,7 @@ class Network(Component):
 
     upper: Graph  # its columns are places in `units`
     units: list[Unit]
-    censored: bool = False  # the frames may run out in any state
+    censored: bool = False  # the frames may run out anywhere, at the upper state's final weight
     joint: list[Emission] = field(default_factory=list)  # per channel, in place of the blocks' own
 
     @cached_property
@@ -38,7 +39,8 @@ class Network(Component):
     def top(self) -> Graph:
         """All levels above the blocks, as one graph. A state of it is a node."""
         top = flatten(self.upper, self.units)
-        return replace(top, final=np.zeros(top.n_states)) if self.censored else top
+        sizes = [len(self.units[i].blocks) for i in self.upper.columns[:, 0]]
+        return replace(top, final=np.repeat(self.upper.final, sizes)) if self.censored else top
 
     @cached_property
     def nodes(self) -> list[Block]:
@@ -57,10 +59,15 @@ class Network(Component):
         return all(len(block.chains) == 1 and not block.clock for block in self.blocks)
 
     def scores(self, rows: list[Array]) -> Array:
+        channels = zip(self._emissions, rows, strict=True)
+        parts = [emission.log_prob(x) for emissions, x in channels for emission in emissions]
+        return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+    @cached_property
+    def _emissions(self) -> list[Sequence[Emission]]:
         if self.joint:
-            return np.hstack([each.log_prob(x) for each, x in zip(self.joint, rows, strict=True)])
-        blocks = self.blocks
-        return np.hstack([b.emissions[c].log_prob(x) for c, x in enumerate(rows) for b in blocks])
+            return [[emission] for emission in self.joint]
+        return list(map(_merged, zip(*(block.emissions for block in self.blocks), strict=True)))
 
     def problem(self, scores: Array, width: int = 32) -> Trellis | Segments | Factored:
         """The cheapest form. It is exact if the network is flat."""
@@ -91,7 +98,8 @@ class Network(Component):
     def joined(self) -> Graph:
         """A flat network as one graph, before durations."""
         graph = nest(self.top, self.chains)
-        return replace(graph, final=np.zeros(graph.n_states)) if self.censored else graph
+        final = np.repeat(self.top.final, [chain.n_states for chain in self.chains])
+        return replace(graph, final=final) if self.censored else graph
 
     @cached_property
     def factors(self) -> Blocks:
@@ -115,7 +123,8 @@ class Network(Component):
             graphs = [funnel(graph) for graph in graphs]
             anywhere = [np.where(graph.final > -np.inf, -np.inf, 0.0) for graph in graphs]
         graph = nest(self.top, graphs)
-        return replace(graph, final=np.concatenate(anywhere)) if self.censored else graph
+        final = np.concatenate(list(map(np.add, anywhere, self.top.final)))
+        return replace(graph, final=final) if self.censored else graph
 
     def require_budget(self, max_states: int) -> None:
         """Refuse a product that is too large, without building it."""
@@ -159,3 +168,18 @@ class Network(Component):
                     factors = node.factors[:, c, : chain.graph.n_states].swapaxes(0, 1)
                     tables[-1][..., : factors.shape[2]] = factors
         return np.vstack(tables)
+
+
+def _merged(emissions: Sequence[Emission]) -> Sequence[Emission]:
+    """Diagonal Gaussians as one: with many labels, the calls would cost more than the sums."""
+    plain = [
+        each
+        for each in emissions
+        if isinstance(each, Gaussian)
+        and each.covariance == "diag"
+        and type(each).log_prob is Gaussian.log_prob
+    ]
+    if len(plain) < len(emissions):
+        return emissions
+    means = np.vstack([each.means_ for each in plain])
+    return [Gaussian.from_params(means, np.vstack([each.variances_ for each in plain]))]

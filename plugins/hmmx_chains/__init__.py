@@ -4,8 +4,15 @@ from hmmx import hookimpl
 from hmmx_chains.context import Context, Standardise
 from hmmx_chains.durations import DURATIONS
 from hmmx_chains.emissions import EMISSIONS
+from hmmx_chains.generator import TrueModel
 from hmmx_chains.models import MODELS
+from hmmx_chains.simulators import CoupledEvents, EventStreams
 from hmmx_chains.transforms import Deltas, Identity, Pca, Raw, Skeleton
+
+
+@hookimpl
+def hmmx_datasets() -> dict[str, type]:
+    return {"coupled_events": CoupledEvents, "event_streams": EventStreams}
 
 
 @hookimpl
@@ -33,4 +40,4 @@ def hmmx_durations() -> dict[str, type]:
 
 @hookimpl
 def hmmx_models() -> dict[str, type]:
-    return MODELS
+    return MODELS | {"generator": TrueModel}

@@ -15,9 +15,11 @@ from hmmx import DataError, Decode, Emission, Graph, Model, Prediction, Sample, 
 from hmmx.arrays import Array, floats
 from hmmx.contracts import OpenStream
 from hmmx.inference.factored import Factored
+from hmmx.inference.problems import Decoding
 from hmmx.inference.trellis import Trellis, Unfoldable
 from hmmx.modeling.design import Design
-from hmmx.modeling.grammar import bigram, label_graph
+from hmmx.modeling.estimation import standardised
+from hmmx.modeling.grammar import adjoining, bigram, label_graph, with_twin
 from hmmx.modeling.graphs import Topology
 from hmmx.modeling.move_hold import MoveHold
 from hmmx.modeling.network import Network
@@ -35,7 +37,7 @@ from hmmx_chains.learning import Learner, Recording
 States = Annotated[int, Interval(ge=1, le=1024)]
 
 _DISCOVERY_ROUNDS = 5
-_STREAM_SCALE = 0.2  # real frames are far from independent, and at full weight words splinter
+_LEAST_SCALE = 0.2
 
 
 @dataclass
@@ -51,7 +53,8 @@ class ChainModel(Model):
     inference: Literal["factored", "exact"] = "factored"
     max_states: Annotated[int, Ge(1)] = 1_000_000  # the budget of exact inference
     beginnings: Annotated[int, Interval(ge=1, le=10_000)] = 32  # that factored inference keeps
-    # The weight of the frames against moves and durations: by default 1 in clips, 0.2 in streams.
+    # The weight of the frames against moves and durations: by default 1 in clips, and in streams
+    # the less the more each frame repeats the one before.
     scale: Annotated[float, Gt(0)] | None = None
     # For streams.
     grammar: dict[str, list[str]] = field(default_factory=dict)  # label -> what it may come after
@@ -69,6 +72,7 @@ class ChainModel(Model):
     def fit(self, train: Sequence[Sample], rng: Generator) -> None:
         self.channels_ = channels_of(train[0].streams, self.design().channels != "pooled")
         self.reader_ = MoveHold(self.emission) if self.words else self.emission
+        self.scale_ = self.scale or (_novelty(train) if self.goal_ == "segments" else 1.0)
         recordings = self._recordings(train, rng)
         labels = sorted({segment.label for each in recordings for segment in each.segments})
         patterns = patterns_of(self.words, labels, list(self.channels_))
@@ -109,7 +113,7 @@ class ChainModel(Model):
         if self.goal_ == "label":
             found = Prediction.from_scores(self.labels_, decoding.label_scores, decoding.decided_at)
             return replace(found, details=details)
-        segments = segments_of(np.array(self.labels_)[decoding.labels])
+        segments = self._segments(decoding)
         return Prediction(
             None, decoding.score, segments=segments, decided_at=decoding.decided_at, details=details
         )
@@ -134,7 +138,7 @@ class ChainModel(Model):
 
     def _scores(self, batch: Batch) -> Array:
         scores = self.network_.scores(batch.rows)
-        scores *= self.scale or (_STREAM_SCALE if self.goal_ == "segments" else 1.0)
+        scores *= self.scale_
         return scores
 
     def _surveyed(self, emission: Emission, recordings: Sequence[Recording]) -> list[Emission]:
@@ -198,18 +202,34 @@ class ChainModel(Model):
             parts += bridges.values()
             orders = [[segment.label for segment in each.segments] for each in recordings]
             upper = label_graph(self.labels_, orders, self.grammar, list(gaps), self.penalty)
+            upper = replace(upper, final=learning.endings(recordings, self.labels_)[upper.labels])
+            for label in adjoining(orders):
+                upper = with_twin(upper, self.labels_.index(label))
+                self.labels_.append(label)
         self.network_ = Network(upper, parts, censored=self.goal_ == "segments")
         if self.inference == "exact" and not self.network_.flat:
             self.network_.require_budget(self.max_states)
         return lessons
 
     def _best(self, batch: Batch) -> Sequence[Segment]:
-        labels = self.network_.problem(self._scores(batch), self.beginnings).viterbi().labels
-        return segments_of(np.array(self.labels_)[labels])
+        return self._segments(self.network_.problem(self._scores(batch), self.beginnings).viterbi())
+
+    def _segments(self, decoding: Decoding) -> Sequence[Segment]:
+        numbered = segments_of(np.asarray(decoding.labels))
+        return tuple(each._replace(label=self.labels_[int(each.label)]) for each in numbered)
 
 
 def _unlabelled(train: Sequence[Sample]) -> bool:
     return all(s.segments() is None and s.truth.transcript is None for s in train)
+
+
+def _novelty(train: Sequence[Sample]) -> float:
+    """1 if frames are independent noise about their states. Frames that repeat one another
+    would, at full weight, outvote every duration and break the words into splinters."""
+    x = standardised(np.vstack([sample.streams["features"] for sample in train]))
+    near, far = (((x[lag:] - x[:-lag]) ** 2).sum(axis=0) for lag in (1, 4))
+    ratios = near[far > 0] / far[far > 0]
+    return float(np.clip(ratios.mean() ** 2, _LEAST_SCALE, 1.0)) if len(ratios) else 1.0
 
 
 @cache

@@ -23,21 +23,23 @@ class Labeller:
     ) -> None:
         self.scores, self.decoder, self.labels = scores, decoder, labels
         self.recent: deque[Array] = deque(maxlen=context + 1)
-        self.growing: list[Segment] = []
+        self.start = self.end = self.label = 0  # of the segment that is still growing
 
     def push(self, frame: Streams) -> list[Segment]:
         self.recent.append(frame["features"])
         return self._merge(self.decoder.push(self.scores(np.array(self.recent))[-1]))
 
     def finish(self) -> list[Segment]:
-        done, self.growing = self._merge(self.decoder.finish()) + self.growing, []
-        return done
+        return self._merge(self.decoder.finish()) + self._close()
 
     def _merge(self, commits: Sequence[Commit]) -> list[Segment]:
-        segments = self.growing
+        done = []
         for frame, label, _ in commits:
-            same = segments and segments[-1].label == self.labels[label]
-            start = segments.pop().start if same else frame
-            segments.append(Segment(start, frame + 1, self.labels[label]))
-        self.growing = segments[-1:]
-        return segments[:-1]
+            if label != self.label:
+                done += self._close()
+            self.end, self.label = frame + 1, label
+        return done
+
+    def _close(self) -> list[Segment]:
+        start, self.start = self.start, self.end
+        return [Segment(start, self.end, self.labels[self.label])] if start < self.end else []

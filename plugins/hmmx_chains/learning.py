@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from hmmx import DataError, Emission, NoPathError, Sample, Segment
+from hmmx.arrays import Array
 from hmmx.inference.threads import parallel_map
 from hmmx.modeling.design import Design, runs
 from hmmx.modeling.move_hold import MoveHold
@@ -103,6 +104,19 @@ def gaps_of(recordings: Sequence[Recording]) -> dict[tuple[str, str], Batch]:
             if gap.label == BACKGROUND:
                 found[before.label, after.label].append(batch.cut([gap[:2]]))
     return {pair: Batch.join(found[pair]) for pair in sorted(found) if len(found[pair]) > 1}
+
+
+def endings(recordings: Sequence[Recording], labels: Sequence[str]) -> Array:
+    """For each label, the log of how much more rarely recordings end in it than in background."""
+    ends, frames = np.full(2, 0.5), np.ones(2)
+    for _, segments, _ in recordings:
+        ends[int(segments[-1].label != BACKGROUND)] += 1
+        for start, end, label in segments:
+            frames[int(label != BACKGROUND)] += end - start
+    resting, busy = np.log(ends / frames)
+    return np.array([min(busy - resting, 0) * (label != BACKGROUND) for label in labels]) * (
+        BACKGROUND in labels
+    )
 
 
 def lessons_of(recordings: Sequence[Recording], units: Mapping[str, Unit]) -> list[Lesson]:
