@@ -1,0 +1,11 @@
+# @package _global_
+# UTKinect's ten actions, cut out of their recordings; leaving one person out.
+defaults:
+  - override /data: utkinect
+  - override /split: groups
+  - override /feature: skeleton
+  - override /transform: deltas
+  - override /model: hmm
+
+data:
+  continuous: false
