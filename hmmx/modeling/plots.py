@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NAMES = 20  # more than these would overlap
-_LEAST_ARROW = 0.01
+_LEAST_ARROW = 0.02  # as a share of the moves that leave a state
 _RADIUS = 0.3  # of a state's circle, where neighbours are about 1.4 apart
 _LITERAL: dict[str, Any] = {"parse_math": False}  # a name with dollar signs is text
 
@@ -79,7 +79,8 @@ def diagram(chain: Markov, names: list[str], ax: "Axes | None") -> "Axes":
     for centre, name, colour in zip(centres, names, _colours(n), strict=True):
         ax.add_patch(Circle((centre.real, centre.imag), _RADIUS, fc=colour, ec="0.25", zorder=3))
         ax.text(centre.real, centre.imag, name, ha="center", va="center", zorder=4, **_LITERAL)
-    for i, j in np.argwhere(chain.moves >= _LEAST_ARROW):
+    leaving = 1 - chain.moves.diagonal()
+    for i, j in np.argwhere(chain.moves > np.maximum(_LEAST_ARROW * leaving, 1e-9)[:, None]):
         if i == j:
             turn = np.exp(1j * np.linspace(-2.3, 2.3, 40))
             curve = centres[i] + outwards[i] * _RADIUS * (1.3 + 0.65 * turn)
@@ -114,8 +115,8 @@ def _arrow(ax: "Axes", curve: Array, probability: float, labelled: int) -> None:
         FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=12, lw=weight, color="0.35")
     )
     box = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none"}
-    at = curve[labelled]
-    ax.text(at.real, at.imag, f"{probability:.2f}", ha="center", va="center", size=8, bbox=box)
+    at, text = curve[labelled], f"{probability:.{2 if probability < 0.99 else 4}g}"
+    ax.text(at.real, at.imag, text, ha="center", va="center", size=8, bbox=box)
 
 
 def _axes(ax: "Axes | None", width: float, height: float) -> "Axes":

@@ -66,23 +66,33 @@ def test_a_model_is_recovered_from_its_samples_despite_holes(truth):
     assert agreement(model.predict(x), states) > 0.9
 
 
-def test_full_covariance_marginalises_every_pattern_of_holes():
-    x = np.random.default_rng(0).normal(size=(8, 3))
+@pytest.mark.parametrize("covariance", ["full", "tied"])
+def test_a_matrix_marginalises_every_pattern_of_holes(covariance):
+    x, means = np.split(np.random.default_rng(0).normal(size=(10, 3)), [8])
     x[(np.arange(8)[:, None] >> np.arange(3)) % 2 == 1] = np.nan
-    scores = Gaussian.from_params([[1, 2, 3]], [TILTED]).log_prob(x)[:, 0]
+    scores = Gaussian.from_params(means, TILTED, covariance).log_prob(x)
     for row, score in zip(x[:-1], scores, strict=False):
         has = ~np.isnan(row)
-        marginal = stats.multivariate_normal(np.arange(1, 4)[has], TILTED[has][:, has])
-        assert_allclose(score, marginal.logpdf(row[has]))
+        marginal = stats.multivariate_normal(row[has], TILTED[has][:, has])
+        assert_allclose(score, marginal.logpdf(means[:, has]))
     assert_allclose(scores[-1], 0, atol=1e-12)
 
 
-def test_holes_do_not_bias_a_covariance():
-    x = np.random.default_rng(0).multivariate_normal([0, 0, 0], TILTED, 8000)
+@pytest.mark.parametrize("covariance", ["full", "tied"])
+def test_holes_do_not_bias_a_covariance(covariance):
+    x = np.random.default_rng(0).multivariate_normal([0, 0, 0], TILTED, 16000)
     x[x[:, 0] > 0.3, 1] = np.nan
-    emission = fitted(Gaussian("full"), x, np.ones((len(x), 1)), steps=40)
-    assert_allclose(emission.covariances_[0], TILTED, atol=0.1)
-    assert_allclose(emission.means_[0], 0, atol=0.07)
+    x[8000:] += 5
+    emission = fitted(Gaussian(covariance), x, np.eye(2).repeat(8000, axis=0), steps=30)
+    assert_allclose(emission.covariances_, [TILTED] * 2, atol=0.1)
+    assert_allclose(emission.means_, [[0] * 3, [5] * 3], atol=0.07)
+
+
+def test_changed_means_take_effect():
+    emission, x = Gaussian.from_params(np.eye(2, 3), TILTED, "tied"), np.ones((1, 3))
+    before = emission.log_prob(x)
+    emission.means_[:] = emission.means_[::-1].copy()
+    assert_allclose(emission.log_prob(x), before[:, ::-1])
 
 
 def test_distant_states_keep_their_digits():

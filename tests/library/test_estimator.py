@@ -189,7 +189,7 @@ def test_plots(x):
     assert len(np.unique(signal.images[0].get_array()[0], axis=0)) == 2
     assert_allclose(model.plot_transitions(matrix).images[0].get_array(), model.transitions_)
     texts = {text.get_text() for text in model.plot_diagram(diagram).texts}
-    assert texts == {*labels, *(f"{p:.2f}" for p in model.transitions_.ravel())}
+    assert texts == {*labels, *(f"{p:.2g}" for p in model.transitions_.ravel())}
     assert list(model.plot_history(curve).lines[0].get_ydata()) == model.history_
     assert HMM(order=2).fit(x, labels).plot_transitions(pairs).images[0].get_array().shape == (4, 2)
     figure.savefig("plots.png")

@@ -84,11 +84,10 @@ def test_training(kind, n):
     elif kind == "poisson":
         compared.append((ours.rates_, peer.lambdas_))
     else:
-        diagonal = ours.variances_[:, None] * np.eye(COLUMNS)
         matrices = peer.covars_[:: COLUMNS if len(peer.covars_) > n else 1]
         compared += [
             (ours.means_, peer.means_),
-            (getattr(ours, "covariances_", diagonal), matrices),
+            (ours.covariances_, matrices),
         ]
     for actual, expected in compared:
         assert_allclose(actual, expected, 1e-9, 1e-9)

@@ -8,7 +8,6 @@ from annotated_types import Interval
 from numpy.random import Generator
 
 from hmmx.arrays import Array
-from hmmx.modeling.emissions import correlated
 from hmmx.modeling.emissions.base import Emission, require_columns
 from hmmx.modeling.emissions.gaussian import Floor, Gaussian
 
@@ -55,16 +54,15 @@ class Autoregressive(Emission):
 
     def init(self, x: Array, weights: Array, rng: Generator) -> None:
         self.window_.init(x, weights, rng)
+        self._cut_past()
 
     def update(self, x: Array, weights: Array) -> None:
         self.window_.update(x, weights)
+        self._cut_past()
 
     def log_prob(self, x: Array) -> Array:
         require_columns(x[:, :: self.lags + 1], self._width)
-        window, past = self.window_, slice(self._width, None)
-        return window.log_prob(x) - correlated.log_density(
-            x[:, past], window.means_[:, past], window.covariances_[:, past, past]
-        )
+        return self.window_.log_prob(x) - self.past_.log_prob(x[:, self._width :])
 
     def sample(self, states: Array, rng: Generator) -> Array:
         x = rng.standard_normal((len(states), self._width))
@@ -85,6 +83,13 @@ class Autoregressive(Emission):
 
     def reorder(self, order: Array) -> None:
         self.window_.reorder(order)
+        self._cut_past()
+
+    def _cut_past(self) -> None:
+        window, past = self.window_, slice(self._width, None)
+        self.past_: Gaussian = Gaussian.from_params(
+            window.means_[:, past], window.covariances_[:, past, past]
+        )
 
     def _regression(self, lags: int) -> tuple[Array, Array, Array]:
         now, past = slice(self._width), slice(self._width, (lags + 1) * self._width)

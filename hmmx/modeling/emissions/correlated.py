@@ -1,10 +1,11 @@
-"""Gaussians with a full covariance matrix, on rows that may have holes.
+"""Gaussians with covariance matrices, one each or one for all, on rows that may have holes.
 
 The missing values m of a row are Gaussian given the rest, with covariance (Pₘₘ)⁻¹ for the
 precision matrix P. Filling in their mean gives both the marginal density and the EM step.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -12,46 +13,102 @@ from hmmx.arrays import Array
 from hmmx.modeling.emissions.base import LEAST_MASS
 
 _LEAST_EIGENVALUE = 1e-9  # of standardised columns; rounding would show in a thinner Gaussian
-_CELLS = 2**20  # the most cells of the small matrices that are inverted at once
+_CELLS = 2**20  # the most cells that the holes of one group of rows take
 
 Holes = list[tuple[Array, Array]]  # rows [n], and the m columns that each one lacks [n, m]
 
 
-def log_density(x: Array, means: Array, covariances: Array) -> Array:
-    """[N, K] log densities of the values that are present."""
-    holes, factors = _holes(x), np.linalg.cholesky(covariances)
-    whiteners = np.linalg.inv(factors)
-    norms = np.log(np.sqrt(2 * np.pi) * np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-    out = np.empty((len(means), len(x)))
-    for k, whitener in enumerate(whiteners):
-        gaps = x - means[k]
-        out[k] = -norms[k]
-        for rows, _, doubts in _fill(gaps, holes, whitener):
-            out[k, rows] += 0.5 * np.linalg.slogdet(2 * np.pi * doubts)[1]
-        white = gaps @ whitener.T
-        out[k] -= 0.5 * np.einsum("nd,nd->n", white, white)
-    return out.T.copy()
+class Factored:
+    """Means [K, D] and covariances [K, D, D] or [1, D, D], factored once for many calls."""
 
+    def __init__(self, means: Array, matrices: Array) -> None:
+        self.means, self.matrices = means.copy(), matrices
+        self.shared = len(matrices) < len(means)
 
-def moments(x: Array, weights: Array, means: Array, covariances: Array) -> tuple[Array, Array]:
-    """New means and covariances. The old ones fill the holes, and stay where a state is unused."""
-    holes, means, covariances = _holes(x), means.copy(), covariances.copy()
-    for k, mass in enumerate(weights.sum(axis=0)):
-        if mass <= LEAST_MASS:
-            continue
-        gaps, shares = x - means[k], weights[:, k] / mass
-        scatter = np.zeros_like(covariances[k])
-        if holes:
-            whitener = np.linalg.inv(np.linalg.cholesky(covariances[k]))
-            for rows, columns, doubts in _fill(gaps, holes, whitener):
-                cells = columns[:, :, None], columns[:, None, :]
-                np.add.at(scatter, cells, shares[rows, None, None] * doubts)
-        used = np.flatnonzero(shares > 1e-40)
+    def log_density(self, x: Array) -> Array:
+        """[N, K] log densities of the values that are present."""
+        if self.shared:
+            return self._shared_log_density(x)
+        holes, out = _holes(x), np.empty((len(self.means), len(x)))
+        for k, whitener in enumerate(self._whiteners):
+            gaps = x - self.means[k]
+            out[k] = self._norms[k]
+            for rows, _, doubts in self._fill(gaps, holes, k):
+                out[k, rows] += _log_volume(doubts)
+            out[k] -= _half_squares(gaps @ whitener.T)
+        return out.T.copy()
+
+    def moments(self, x: Array, weights: Array) -> tuple[Array, Array]:
+        """New means and covariances. The old ones fill the holes, and stay if they are unused."""
+        means, matrices, masses = self.means.copy(), self.matrices.copy(), weights.sum(axis=0)
+        used = np.flatnonzero(masses > LEAST_MASS)
+        if self.shared and used.size and not np.isnan(x).any():
+            gaps = x - (centre := x.mean(axis=0))
+            shifts = (weights.T @ gaps)[used] / masses[used, None]
+            means[used] = centre + shifts
+            within = _scatter(gaps, weights.sum(axis=1)) - _scatter(shifts, masses[used])
+            return means, within[None] / masses.sum()
+        if self.shared and used.size:
+            matrices[0] = 0.0
+        for k in used:
+            rows = np.flatnonzero(weights[:, k] > 1e-20 * masses[k])
+            means[k], matrix = self._moments_of(k, x[rows], weights[rows, k] / masses[k])
+            if self.shared:
+                matrices[0] += matrix * (masses[k] / masses.sum())
+            else:
+                matrices[k] = matrix
+        return means, matrices
+
+    @cached_property
+    def _whiteners(self) -> Array:
+        return np.linalg.inv(np.linalg.cholesky(self.matrices))
+
+    @cached_property
+    def _precisions(self) -> Array:
+        return self._whiteners.mT @ self._whiteners
+
+    @cached_property
+    def _norms(self) -> Array:
+        return np.log(self._whiteners.diagonal(0, 1, 2) / np.sqrt(2 * np.pi)).sum(axis=1)
+
+    @cached_property
+    def _white_means(self) -> tuple[Array, Array, Array]:
+        """Their centre, their offsets from it after whitening, and half of those squared."""
+        centre = np.median(self.means, axis=0)
+        white = (self.means - centre) @ self._whiteners[0].T
+        return centre, white, _half_squares(white)
+
+    def _shared_log_density(self, x: Array) -> Array:
+        """One whitening serves all states, and then the distances are one matrix product."""
+        (centre, means, squares), (whitener,) = self._white_means, self._whiteners
+        white = np.where(np.isnan(x), 0.0, x - centre) @ whitener.T
+        out = white @ means.T + (self._norms[0] - squares) - _half_squares(white)[:, None]
+        if holes := _holes(x, len(means)):
+            own, theirs = white @ whitener, whitener.T @ means.T
+            for rows, columns in holes:
+                doubts = _doubts(self._precisions[0], columns)
+                pulls = own[rows[:, None], columns, None] - theirs[columns]
+                out[rows] += 0.5 * (pulls * (doubts @ pulls)).sum(axis=1)
+                out[rows] += _log_volume(doubts)[:, None]
+        return out
+
+    def _moments_of(self, k: int, x: Array, shares: Array) -> tuple[Array, Array]:
+        gaps, unknown = x - self.means[k], np.zeros(self.matrices.shape[1:])
+        for rows, columns, doubts in self._fill(gaps, _holes(x), k):
+            cells = columns[:, :, None], columns[:, None, :]
+            np.add.at(unknown, cells, shares[rows, None, None] * doubts)
         shift = shares @ gaps
-        weighted = (gaps[used] - shift) * np.sqrt(shares[used, None])
-        means[k] += shift
-        covariances[k] = scatter + weighted.T @ weighted
-    return means, covariances
+        return self.means[k] + shift, _scatter(gaps - shift, shares) + unknown
+
+    def _fill(self, gaps: Array, holes: Holes, k: int) -> Iterator[tuple[Array, Array, Array]]:
+        """Put the expected values into the holes, and yield each group with its covariances."""
+        for rows, columns in holes:
+            precision = self._precisions[0 if self.shared else k]
+            gaps[rows[:, None], columns] = 0.0
+            doubts = _doubts(precision, columns)
+            pulls = np.take_along_axis(gaps[rows] @ precision, columns, axis=1)
+            gaps[rows[:, None], columns] = -np.einsum("nij,nj->ni", doubts, pulls)
+            yield rows, columns, doubts
 
 
 def floored(covariances: Array, spread: Array, floor: float) -> Array:
@@ -64,24 +121,32 @@ def floored(covariances: Array, spread: Array, floor: float) -> Array:
     return (raised + raised.mT) / 2
 
 
-def _holes(x: Array) -> Holes:
+def _holes(x: Array, n_states: int = 0) -> Holes:
     missing = np.isnan(x)
     if not missing.any():
         return []
     counts, holes = missing.sum(axis=1), []
     for count in np.unique(counts[counts > 0]):
         alike = np.flatnonzero(counts == count)
-        for rows in np.array_split(alike, min(len(alike), 1 + len(alike) * count**2 // _CELLS)):
+        n_groups = 1 + len(alike) * count * max(count, n_states) // _CELLS
+        for rows in np.array_split(alike, min(len(alike), n_groups)):
             holes.append((rows, np.nonzero(missing[rows])[1].reshape(-1, count)))
     return holes
 
 
-def _fill(gaps: Array, holes: Holes, whitener: Array) -> Iterator[tuple[Array, Array, Array]]:
-    """Put the expected values into the holes, and yield each group with its covariances."""
-    precision = whitener.T @ whitener if holes else whitener
-    for rows, columns in holes:
-        gaps[rows[:, None], columns] = 0.0
-        doubts = np.linalg.inv(precision[columns[:, :, None], columns[:, None, :]])
-        pulls = np.take_along_axis(gaps[rows] @ precision, columns, axis=1)
-        gaps[rows[:, None], columns] = -np.einsum("nij,nj->ni", doubts, pulls)
-        yield rows, columns, doubts
+def _doubts(precision: Array, columns: Array) -> Array:
+    """[n, m, m]: the covariance of each row's missing values, given its others."""
+    return np.linalg.inv(precision[columns[:, :, None], columns[:, None, :]])
+
+
+def _log_volume(doubts: Array) -> Array:
+    return 0.5 * np.linalg.slogdet(2 * np.pi * doubts)[1]
+
+
+def _half_squares(rows: Array) -> Array:
+    return 0.5 * np.einsum("nd,nd->n", rows, rows)
+
+
+def _scatter(gaps: Array, weights: Array) -> Array:
+    weighted = gaps * np.sqrt(weights)[:, None]
+    return weighted.T @ weighted

@@ -22,8 +22,7 @@ Floor = Annotated[float, Gt(0)]
 class Gaussian(Emission):
     """A Gaussian per state.
 
-    It learns `means_` and `variances_`, both [K, D]. Full and tied covariances are in
-    `covariances_`, [K, D, D], and `variances_` is their diagonal.
+    It learns `means_` and `variances_`, both [K, D]; the latter is the diagonal of `covariances_`.
     """
 
     covariance: Covariance = "diag"
@@ -46,10 +45,17 @@ class Gaussian(Emission):
         self = cls(covariance or ("full" if given.ndim == 3 else "diag"), **settings)
         self.means_ = means
         if self._correlated:
-            self._set_covariances(_matrices(given, *means.shape))
+            self._set_matrices(_matrices(given, *means.shape, tied=covariance == "tied"))
         else:
             self.variances_ = parameters.positive("variances", given, means.shape)
         return self
+
+    @property
+    def covariances_(self) -> Array:
+        """[K, D, D], to be read only."""
+        n_states, n_columns = self.means_.shape
+        own = self.matrices_ if self._correlated else self.variances_[:, None] * np.eye(n_columns)
+        return np.broadcast_to(own, (n_states, n_columns, n_columns))
 
     @property
     def _correlated(self) -> bool:
@@ -75,25 +81,23 @@ class Gaussian(Emission):
             self._start(x, weights)
         require_columns(x, self.means_.shape[1])
         if self._correlated:
-            self.means_, matrices = correlated.moments(x, weights, self.means_, self.covariances_)
-            if self.covariance == "tied":
-                matrices[:] = np.average(matrices, axis=0, weights=weights.sum(axis=0) + 1e-300)
-            self._set_covariances(correlated.floored(matrices, self.spread_, self.floor))
+            self.means_, matrices = self._factored().moments(x, weights)
+            self._set_matrices(correlated.floored(matrices, self.spread_, self.floor))
         else:
             self._update_columns(x, weights)
 
     def log_prob(self, x: Array) -> Array:
         require_columns(x, self.means_.shape[1])
         if self._correlated:
-            return correlated.log_density(x, self.means_, self.covariances_)
+            return self._factored().log_density(x)
         return diagonal.log_density(x, self.means_, self.variances_)
 
     def sample(self, states: Array, rng: Generator) -> Array:
         noise = rng.standard_normal((len(states), self.means_.shape[1]))
         if not self._correlated:
             return self.means_[states] + noise * np.sqrt(self.variances_[states])
-        for state, factor in enumerate(np.linalg.cholesky(self.covariances_)):
-            noise[states == state] @= factor.T
+        for k, factor in enumerate(np.linalg.cholesky(self.matrices_)):
+            noise[(states == k) | (self.covariance == "tied")] @= factor.T
         return self.means_[states] + noise
 
     def n_parameters(self) -> int:
@@ -107,8 +111,8 @@ class Gaussian(Emission):
 
     def reorder(self, order: Array) -> None:
         self.means_, self.variances_ = self.means_[order], self.variances_[order]
-        if self._correlated:
-            self.covariances_ = self.covariances_[order]
+        if self.covariance == "full":
+            self.matrices_ = self.matrices_[order]
 
     def _start(self, x: Array, weights: Array) -> None:
         """Every state begins as all the data, and stays so if it is given no frames."""
@@ -116,7 +120,10 @@ class Gaussian(Emission):
         self.variances_: Array = np.tile(self.spread_, (weights.shape[1], 1))
         if self._correlated:
             self._update_columns(x, weights)
-            self._set_covariances(self.variances_[:, None] * np.eye(x.shape[1]))
+            spreads = self.variances_
+            if self.covariance == "tied":
+                spreads = spreads.mean(axis=0, keepdims=True)
+            self._set_matrices(spreads[:, None] * np.eye(x.shape[1]))
 
     def _update_columns(self, x: Array, weights: Array) -> None:
         mass, means, variances = diagonal.moments(x, weights, self.centre_)
@@ -128,12 +135,21 @@ class Gaussian(Emission):
         variances = np.maximum(variances, self.floor * self.spread_)
         self.variances_ = np.where(used, variances, self.variances_)
 
-    def _set_covariances(self, matrices: Array) -> None:
-        self.covariances_: Array = matrices
-        self.variances_ = np.diagonal(matrices, axis1=1, axis2=2).copy()
+    def _set_matrices(self, matrices: Array) -> None:
+        self.matrices_: Array = matrices  # one for each state, or one that is tied
+        self.variances_ = np.broadcast_to(matrices.diagonal(0, 1, 2), self.means_.shape).copy()
+
+    def _factored(self) -> correlated.Factored:
+        """Kept from call to call, since a stream scores one frame at a time."""
+        kept = getattr(self, "_kept", None)
+        if not (
+            kept and kept.matrices is self.matrices_ and np.array_equal(kept.means, self.means_)
+        ):
+            kept = self._kept = correlated.Factored(self.means_, self.matrices_)
+        return kept
 
 
-def _matrices(given: Array, n_states: int, n_columns: int) -> Array:
+def _matrices(given: Array, n_states: int, n_columns: int, tied: bool) -> Array:
     shape = (n_states, n_columns, n_columns)
     if given.shape not in (shape, shape[1:]):
         raise ConfigError(f"The covariances must have the shape {shape}, not {given.shape}.")
@@ -143,4 +159,7 @@ def _matrices(given: Array, n_states: int, n_columns: int) -> Array:
         raise ConfigError("The covariances must be positive definite.") from None
     if np.abs(given - given.mT).max() > 1e-6 * np.abs(given).max():
         raise ConfigError("The covariances must be symmetric.")
-    return np.broadcast_to(given, shape).copy()
+    matrices = np.broadcast_to(given, shape)
+    if tied and (matrices != matrices[0]).any():
+        raise ConfigError("Tied covariances must be one matrix, but these differ.")
+    return matrices[: 1 if tied else None].copy()

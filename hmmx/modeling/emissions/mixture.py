@@ -26,8 +26,8 @@ _CELLS = 2**16  # component scores that are worked on at once, so that they stay
 class GaussianMixture(Emission):
     """A mixture of Gaussians per state.
 
-    It learns `weights_` [K, M], `means_` and `variances_` [K, M, D], and for full or tied
-    covariances `covariances_` [K, M, D, D]. A tied matrix serves all components of all states.
+    It learns `weights_` [K, M], `means_` and `variances_` [K, M, D], and `covariances_`
+    [K, M, D, D]. A tied matrix serves all components of all states.
     """
 
     n_components: Annotated[int, Interval(ge=1, le=1024)] = 2
