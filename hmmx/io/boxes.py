@@ -7,6 +7,7 @@ import numpy as np
 from hmmx.arrays import Array
 from hmmx.errors import DataError
 from hmmx.io.table import Table, read_cells, read_table
+from hmmx.io.tracks import is_mot
 
 _CORNERS = ("left top right bottom", "x1 y1 x2 y2", "xmin ymin xmax ymax", "xtl ytl xbr ybr")
 _SIZES = (
@@ -20,7 +21,7 @@ _SIZES = (
 def read_boxes(path: Path, n_frames: int) -> Array:
     """[n_frames, 4] left, top, right and bottom in pixels; NaN where the file has no box."""
     table = read_cells(path)
-    if len(table.columns) >= 6 and table.cells.iloc[0].str.fullmatch(r"[-+\d.,eE]*").all():
+    if is_mot(table):
         frames, boxes = table.numbers("0") - 1, _corners(table, ["2", "3", "4", "5"], sized=True)
     else:
         table = read_table(path)

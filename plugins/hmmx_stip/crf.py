@@ -32,7 +32,7 @@ class DurationCrf(Model):
     duration: Duration = field(default_factory=GaussianDuration)  # of a phase
     grammar: dict[str, list[str]] | None = None  # label -> the only labels that it may come after
     evidence: Annotated[float, Gt(0)] = 1.0  # the weight of the frames against the durations
-    shrinkage: Annotated[float, Gt(0)] = 1.0  # of discriminative weights
+    shrinkage: Annotated[float, Gt(0)] = 0.3  # of discriminative weights
 
     needs = ("codewords",)
     gives = ("label", "segments")

@@ -15,7 +15,7 @@ _WINDOW = (5, 5), 1.2  # the size and the deviation of the Gaussian that they su
 _SPEED = 2.0  # pixels per 1/25 s at which time and space weigh the same
 _K = 0.0005  # of eq. 6.7. From 1/27 up nothing is a corner, so the usual 0.04 is for 2-D only.
 _FAINTEST = 0.01  # gradient per pixel, as a share of the frame's contrast
-_WEAKEST = 0.12  # gradient as a share of that at the frame's strongest corner
+_WEAKEST = 0.08  # change of a patch, as a share of the frame's greatest
 _NOISE = 6.0  # how many times the frame's median the unexplained change must be
 _RANK = 0.01  # the least rank increase
 _MARGIN = 3  # pixels at the border, where the filters see a reflection
@@ -102,10 +102,14 @@ DETECTORS: dict[str, Callable[[Sequence[Frame], float], Array]] = {
 
 def _corners(response: Response, frames: Sequence[Frame]) -> Array:
     """Where the corner function stands out from the frame's contrast and from its noise."""
-    faintest = (_FAINTEST * frames[len(frames) // 2].contrast) ** 2
-    noise = median(response.change[::4, ::4])
-    weakest = max(faintest**3, _WEAKEST**6 * response.corner.max())
-    return (response.corner > weakest) & (response.change > max(_NOISE * noise, faintest))
+    middle = len(frames) // 2
+    faintest = _FAINTEST * frames[middle].contrast
+    noise = _NOISE * median(response.change[::4, ::4])
+    # Compression makes single pixels flicker. Motion changes a whole patch, and for good.
+    net = cv2.absdiff(frames[middle + REACH].smooth, frames[middle - REACH].smooth)
+    net = cv2.blur(net, (9, 9))
+    lasting = net > max(5 * faintest, _WEAKEST * net.max())
+    return lasting & (response.corner > faintest**6) & (response.change > max(noise, faintest**2))
 
 
 def _peaks(strength: Array, allowed: Array) -> Array:

@@ -109,8 +109,9 @@ class _Extraction:
         Cells are several pixels wide, so fields of half the size serve.
         """
         change = cv2.absdiff(now.smooth, before.smooth) + cv2.absdiff(after.smooth, now.smooth)
-        energy = np.square(cv2.GaussianBlur(halved(change), (3, 3), 0.6) * (self.pace / 2))
-        moving = energy / (energy + (_MOVING * now.contrast) ** 2)
+        change = cv2.GaussianBlur(halved(change), (3, 3), 0.6) * (self.pace / 2)
+        doubtful = max(_MOVING * now.contrast, 3 * median(change[::2, ::2]))
+        moving = change**2 / (change**2 + doubtful**2)
         grid, parts = (pixels // 2, [cell // 2 for cell in self.settings.cells]), []
         if self.settings.descriptor != "flow":
             dx, dy = halved(now.dx) * moving, halved(now.dy) * moving

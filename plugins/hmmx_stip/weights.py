@@ -9,7 +9,7 @@ from hmmx.arrays import Array
 
 _WINDOW = 12  # frames averaged into one example
 _PHASE = 2.0  # what the right phase is worth, where the right action is worth 1
-_GAIN = 4.0  # log odds per frame between an action that is plainly there and one that is not
+_GAIN = 6.0  # log odds per frame between an action that is plainly there and one that is not
 
 
 class Stretch(NamedTuple):
