@@ -4,6 +4,7 @@ from hmmx import hookimpl
 from hmmx_stip.codebook import Codebook
 from hmmx_stip.crf import DurationCrf
 from hmmx_stip.feature import TdStip
+from hmmx_stip.task import InterestPoints
 
 
 @hookimpl
@@ -14,3 +15,8 @@ def hmmx_features() -> dict[str, type]:
 @hookimpl
 def hmmx_models() -> dict[str, type]:
     return {"duration_crf": DurationCrf}
+
+
+@hookimpl
+def hmmx_tasks() -> dict[str, type]:
+    return {"interest_points": InterestPoints}

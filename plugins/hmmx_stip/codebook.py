@@ -8,12 +8,13 @@ import numpy as np
 from annotated_types import Ge, Interval
 from numpy.random import Generator
 
-from hmmx import Sample, Streams, Transform
+from hmmx import ConfigError, Sample, Streams, Transform
 from hmmx.arrays import Array
 from hmmx_stip.actor import MEMORY
 from hmmx_stip.encoder import Encoder, Points, draw_points, unit_vectors
 from hmmx_stip.vocabulary import Vocabulary
 
+_MAX_RESIDUALS = 32_768
 _TURNED = -0.2  # a difference times its mirror image, over its square: 60% of it is about sides
 
 
@@ -43,6 +44,11 @@ class Codebook(Transform):
         self.alphabet_: Vocabulary | None = None
         self.mirror_ = False
         if "descriptors" in train[0].streams:
+            if self.residuals and self.n_words * self.n_components > _MAX_RESIDUALS:
+                raise ConfigError(
+                    f"transform.n_words times transform.n_components is over {_MAX_RESIDUALS:,}, "
+                    "too many values for each frame. Lower one, or set transform.residuals=false."
+                )
             points, labels = draw_points(train, rng)
             self.encoder_ = Encoder.learn(points, self.n_words, self.n_components, self.place, rng)
             safe = self.mirror is None and not _sides_differ(self.encoder_, points, labels)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from annotated_types import Interval, Len, MultipleOf
 
-from hmmx import Feature, Streams
+from hmmx import DataError, Feature, Streams
 from hmmx.arrays import Array
 from hmmx.io.video import DEFAULT_FPS
 from hmmx.streaming import drain
@@ -71,6 +71,8 @@ class _Extraction:
             self.stride = max(1, round(rate))
             self.pace = rate / self.stride
             self.size = np.array(frame["video"].shape[1::-1])
+        if frame["video"].shape[1::-1] != tuple(self.size):
+            raise DataError(f"Frame {self.seen} is not the size of the frames before it.")
         if self.seen % self.stride == 0:
             small = Frame.of(_reduced(grey(frame["video"]), self.settings.size))
             self.window.extend([small] * (1 if self.seen else 2 * self.reach + 1))

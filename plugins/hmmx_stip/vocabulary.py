@@ -24,7 +24,7 @@ class Vocabulary(Component):
 
         rows = rows[rng.permutation(len(rows))[:MAX_ROWS]]
         filled = np.nan_to_num(rows)
-        distinct = len(np.unique(filled.astype(np.float32) @ rng.normal(size=rows.shape[1])))
+        distinct = len(np.unique(filled, axis=0))
         seed = int(rng.integers(2**31))
         means = KMeans(min(n_words, distinct), n_init=1, max_iter=15, random_state=seed).fit(filled)
         used = np.unique(cls(means.cluster_centers_).nearest(rows))
