@@ -141,12 +141,11 @@ def _colours(pixels: Array, path: Path) -> Array:
     plane, patch = packed.astype(np.float32), np.ones((3, 3), np.uint8)
     between = (cv2.erode(plane, patch) < plane) & (plane < cv2.dilate(plane, patch))
     pure = np.bincount(inverse[~between], minlength=len(values))
-    flat = (cv2.erode(plane, patch) == cv2.dilate(plane, patch))[opaque].sum() / max(
-        1, opaque.sum()
-    )
-    if not opaque.all() and (not packed.any() or (len(values) > VOID and flat < 0.5)):
-        return opaque.astype(np.int32)  # black paint, or a cut-out of the frame, on a clear layer
-    if len(values) > VOID and flat < 0.5:
+    painted = np.bincount(inverse[opaque], minlength=len(values))
+    photograph = len(values) > VOID and np.sort(painted)[-32:].sum() < 0.4 * painted.sum()
+    if not opaque.all() and (photograph or not packed.any()):
+        return opaque.astype(np.int32)  # a cut-out of the frame, or black paint, on a clear layer
+    if photograph:
         raise DataError(f"{path} looks like a photograph. Paint the objects flat, on black.")
     rgb = values[:, None] >> _SHIFTS & 255
     waiting = 2 * pure > counts

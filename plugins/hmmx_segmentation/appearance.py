@@ -11,8 +11,10 @@ from hmmx import GaussianMixture
 from hmmx.arrays import Array, floats
 from hmmx.modeling.estimation import clusters
 
-Q = {"kept": 600, "fresh": 150, "frames": 8, "an": 0.4}
 _FIRST_STEPS = 4  # of EM on the marked blocks
+_KEPT, _FRESH = 600, 150  # a class's blocks that adaptation takes from the marks, and per frame
+_RECENT = 8  # frames that it remembers
+_DRIFT = 0.67  # their weight beside the marks
 
 
 def observations(values: Array) -> Array:
@@ -39,7 +41,7 @@ class Appearance:
         self.starts = np.cumsum([0, *sizes[:-1]])
         self.mixtures = [deepcopy(blank) for _ in sizes]
         self._anchors: list[tuple[Array, Array]] = []
-        self._recent = [deque[tuple[Array, Array]](maxlen=Q["frames"]) for _ in sizes]
+        self._recent = [deque[tuple[Array, Array]](maxlen=_RECENT) for _ in sizes]
         for mixture, x, size in zip(self.mixtures, marked, sizes, strict=True):
             # The floor is a share of the surveyed variance. This makes it a number of levels,
             # which holds for flat graphics too.
@@ -48,7 +50,7 @@ class Appearance:
             mixture.init(x, weights, rng)
             for _ in range(_FIRST_STEPS):
                 mixture.update(x, weights)
-            kept = rng.permutation(len(x))[: Q["kept"]]
+            kept = rng.permutation(len(x))[:_KEPT]
             self._anchors.append((x[kept], weights[kept]))
 
     def log_prob(self, x: Array) -> Array:
@@ -70,15 +72,15 @@ class Appearance:
         share, so that a class cannot drift away from what the user meant."""
         parts = zip(self.mixtures, self._split(weights), self._anchors, self._recent, strict=True)
         for mixture, own, (marked, marked_weights), recent in parts:
-            rows = rng.permutation(np.flatnonzero(own.sum(axis=1) > 0.8))[: Q["fresh"]]
+            rows = rng.permutation(np.flatnonzero(own.sum(axis=1) > 0.8))[:_FRESH]
             if not rows.size:
                 continue
             recent.append((x[rows], own[rows]))
             fresh, fresh_weights = map(np.vstack, zip(*recent, strict=True))
-            grown = len(recent) / Q["frames"]
-            scale = grown * (1 / Q["an"] - 1) * len(marked) / len(fresh)
-            weights = np.vstack([marked_weights, scale * fresh_weights])
-            mixture.update(np.vstack([marked, fresh]), weights)
+            grown = len(recent) / _RECENT
+            scale = grown * _DRIFT * len(marked) / len(fresh)
+            shares = np.vstack([marked_weights, scale * fresh_weights])
+            mixture.update(np.vstack([marked, fresh]), shares)
 
     def _split(self, weights: Array) -> list[Array]:
         return np.split(weights, self.starts[1:], axis=1)

@@ -1,6 +1,6 @@
 """What the frames so far say about the class of each block in the next.
 
-Each cue is a log weight per class and block. They overlap, so each counts for less than one.
+Each cue is a log weight per class and block.
 """
 
 from typing import NamedTuple
@@ -14,33 +14,14 @@ from hmmx.vision.flow import destinations
 from hmmx_segmentation import maps
 from hmmx_segmentation.maps import Region, crop, difference, fetch, histograms, log_share
 
-Q = {
-    "warp": 0.05,
-    "warpr": 0.1,
-    "near": 0.15,
-    "h0": 0.075,
-    "gmm": 0.15,
-    "flow": 0.25,
-    "mos": 0.15,
-    "bias": 0.3,
-    "dist": 0.15,
-    "slow": 0.05,
-    "still": 1.0,
-    "ss": 6,
-    "ks": 12,
-    "sr": 0.15,
-    "fe": 10,
-    "fuse": 1,
-    "fn": 4,
-    "ms": 4,
-    "bm": 0,
-    "size": 0,
-    "core": 0,
-    "margin": 10,
-    "bgm": 20,
-    "sharp": 1,
-}
+# The cues overlap, so each counts for a fraction. The fractions were set on ten DAVIS clips.
+_PARENT, _MATCHING_PARENT, _LOOK_ALIKES, _HABIT, _PALETTE = 0.05, 0.1, 0.15, 0.05, 0.1
+_MOTION = 0.2, 0.5  # for small and for large objects, since flow is wrong along an outline
+# Log odds for the background: anywhere, where nothing changed, per log distance from an object,
+# and where the remembered scenery shows.
+_ANYWHERE, _UNCHANGED, _DISTANT, _SCENERY = 0.15, 0.3, 0.15, 1.0
 _REACH = 3  # blocks by which the flow may be wrong
+_MARGIN = 10  # blocks around the objects that are searched
 
 
 class Step(NamedTuple):
@@ -68,23 +49,24 @@ class Place:
                     habit, np.array([[1, 0, -x], [0, 1, -y]]), habit.shape[::-1]
                 )
         self.habit[0] = np.maximum(1 - self.habit[1:].sum(axis=0), 0)
-        return maps.surroundings((carried[0] < 0.5) | (self.habit[0] < 0.75), Q["margin"])
+        return maps.surroundings((carried[0] < 0.5) | (self.habit[0] < 0.75), _MARGIN)
 
     def evidence(self, step: Step) -> Array:
         match = 1 / (1 + difference(step.colour, step.before) / 15**2)
-        total = (Q["warp"] + Q["warpr"] * match) * log_share(step.carried, 0.03)
+        total = (_PARENT + _MATCHING_PARENT * match) * log_share(step.carried, 0.03)
         margins = (0, 0), (_REACH, _REACH), (_REACH, _REACH)
-        padded = (np.pad(m, margins, "edge") for m in (step.before / Q["ks"], step.carried))
-        total += Q["near"] * log_share(_look_alikes(step.colour / Q["ks"], *padded) + 0.01)
+        padded = (np.pad(m, margins, "edge") for m in (step.before / 12, step.carried))
+        total += _LOOK_ALIKES * log_share(_look_alikes(step.colour / 12, *padded) + 0.01)
         habit = np.stack([cv2.GaussianBlur(m, (0, 0), 2) for m in crop(self.habit, step.region)])
-        total += Q["slow"] * log_share(habit, 0.03)
+        total += _HABIT * log_share(habit, 0.03)
+        total[0] += _ANYWHERE + _UNCHANGED * match
         for scores, layer in zip(total[1:], step.carried[1:], strict=True):
-            distance = cv2.distanceTransform((layer < 0.5).astype(np.uint8), cv2.DIST_L2, 3)
-            scores -= Q["bias"] + Q["bm"] * match + Q["dist"] * np.log1p(np.minimum(distance, 30))
+            distance = cv2.distanceTransform((layer < 0.5).view(np.uint8), cv2.DIST_L2, 3)
+            scores -= _DISTANT * np.log(1 + np.minimum(distance, 30))
         return total
 
     def update(self, belief: Array) -> None:
-        self.habit += Q["sr"] * (belief - self.habit)
+        self.habit += 0.15 * (belief - self.habit)
 
 
 class Motion:
@@ -103,24 +85,17 @@ class Motion:
         # Flow is noise where there is no texture, and spills over outlines. It counts only where
         # it explains the picture better than the camera does.
         by_camera = difference(step.colour, fetch(self.colour, camera[step.region]))
-        gain = by_camera - Q["fuse"] * difference(step.colour, step.before)
-        own *= (cv2.blur(gain, (3, 3)) > Q["fn"])[..., None]
-        bins = np.clip(2.5 * np.arcsinh(Q["ms"] * own) + 12.5, 0, 24).astype(np.intp)
+        gain = by_camera - difference(step.colour, step.before)
+        own *= (cv2.blur(gain, (3, 3)) > 4)[..., None]
+        bins = np.clip(2.5 * np.arcsinh(4 * own) + 12.5, 0, 24).astype(np.intp)
         cells = 25 * bins[..., 0] + bins[..., 1]
-        size = (1 - step.carried[0]).sum() ** 0.5
-        total = (
-            Q["flow"]
-            * (float(np.clip(size / Q["size"], 0.8, 2)) if Q["size"] else 1)
-            * log_share(histograms(cells, guess, (25, 25))[:, cells] + 0.1)
-        )
+        side = float(np.count_nonzero(step.carried[0] < 0.5)) ** 0.5
+        weight = min(max(side / 132, _MOTION[0]), _MOTION[1])
+        total = weight * log_share(histograms(cells, guess, (25, 25))[:, cells] + 0.1)
 
         scenery = crop(self.scenery, step.region)
-        known, change = scenery[3] > 0.5, difference(step.colour, scenery[:3])
-        cells = np.minimum(np.log2(1 + change / 4), 11).astype(np.intp)
-        total += (
-            Q["mos"] * known * log_share(histograms(cells, guess * known, (12,))[:, cells] + 0.1)
-        )
-        total[0] += Q["still"] * known / (1 + cv2.blur(change, (3, 3)) / Q["ss"] ** 2)
+        change = cv2.blur(difference(step.colour, scenery[:3]), (3, 3))
+        total[0] += _SCENERY * (scenery[3] > 0.5) / (1 + change / 6**2)
         return total, np.moveaxis(own, 2, 0)
 
     def update(self, colour: Array, belief: Array) -> None:
@@ -139,7 +114,7 @@ class Palette:
         self.table = log_share(histograms(self._cells(colour), belief**2, self._SHAPE) + 0.3)
 
     def evidence(self, step: Step) -> Array:
-        return Q["h0"] * self.table[:, self._cells(step.colour)]
+        return _PALETTE * self.table[:, self._cells(step.colour)]
 
     def _cells(self, colour: Array) -> Array:
         bins = (colour[0] / 16, (colour[1] - 120) / 12.5, (colour[2] - 190) / 12.5)

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 from numpy.random import Generator
 
-from hmmx import GaussianMixture, Model, Prediction, Sample
+from hmmx import ConfigError, GaussianMixture, Model, Prediction, Sample
 from hmmx.arrays import Array
 from hmmx.contracts import Decode
 from hmmx.inference.tree import Tree
@@ -16,14 +16,16 @@ from hmmx.progress import progress
 from hmmx.samples import Streams
 from hmmx_segmentation import maps
 from hmmx_segmentation.appearance import Appearance, examples, observations
+from hmmx_segmentation.buffers import PackedMasks, Rewound
 from hmmx_segmentation.follower import Follower, training_region
 from hmmx_segmentation.luv_dct import Blocks, BlockVideo
+from hmmx_segmentation.outputs import objects_in
 from hmmx_segmentation.refine import pixel_classes
 from hmmx_segmentation.settings import Settings
-from hmmx_segmentation.storage import PackedMasks, Rewound
 from hmmx_segmentation.volume import Volume
 
 _EXAMPLES = 2000  # marked blocks that a class first learns from
+_MAX_CELLS = 40_000_000  # features and scores of all the blocks in a window
 
 
 @dataclass
@@ -40,7 +42,7 @@ class DtHmm(Settings, Model):
 
     def predict(self, streams: Streams, decode: Decode) -> Prediction:
         video, marks, rough = streams["blocks"], streams["marks"], streams.get("rough", False)
-        numbers = {0}.union(*(np.unique(mask).tolist() for mask in marks.values()))
+        numbers = {0}.union(*(objects_in(mask) for mask in marks.values()))
         classes, starts = np.array(sorted(numbers), np.uint8), sorted(marks)
         volume = self._first_volume(video, marks, classes)
         masks = PackedMasks(len(video), marks[starts[0]].shape)
@@ -77,6 +79,11 @@ class DtHmm(Settings, Model):
                 found.append([examples(x, m, count, rng) for m in maps.crop(marked, region)])
         rows = [np.vstack(parts) for parts in zip(*found, strict=True)]
         sizes = [self.background_states] + [self.object_states] * (len(classes) - 1)
+        if (self.window + 1) * values[0].size * (len(values) + sum(sizes)) > _MAX_CELLS:
+            raise ConfigError(
+                f"A window of {self.window} frames with {values[0].size:,} blocks each and "
+                f"{sum(sizes)} states is too large. Lower model.window or raise feature.block."
+            )
         blank = GaussianMixture(self.components, floor=self.variance_floor, min_size=self.min_size)
         return Volume(self, Appearance(rows, sizes, blank, rng), rng)
 

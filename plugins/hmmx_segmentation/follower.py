@@ -12,11 +12,15 @@ from hmmx.contracts import Decode
 from hmmx.vision.flow import destinations, optical_flow
 from hmmx_segmentation import maps
 from hmmx_segmentation.appearance import observations
-from hmmx_segmentation.cues import Motion, Palette, Place, Q, Step
+from hmmx_segmentation.buffers import prefetched
+from hmmx_segmentation.cues import Motion, Palette, Place, Step
 from hmmx_segmentation.lattice import Lattice
 from hmmx_segmentation.luv_dct import Blocks
 from hmmx_segmentation.maps import Region, crop, fetch
 from hmmx_segmentation.volume import Slice, Volume
+
+_EDGE_OF_MOTION = 10  # the colour contrast that one block per frame of unlike motion is worth
+_ROUGH = 0.1  # the weight of a rough mark
 
 
 @dataclass
@@ -39,7 +43,7 @@ class Follower:
         self.absent[0] = False
         unlinked = np.full(shares.shape[1:], -1)
         lattice = Lattice.of_frame(crop(colour, region), unlinked, np.zeros(unlinked.shape))
-        evidence = 0.1 * maps.log_share(shares) if rough else log(shares)
+        evidence = _ROUGH * maps.log_share(shares) if rough else log(shares)
         self.last = self._frame(blocks, region, lattice, evidence, marked)
         if not self.settings.contrast:
             volume.count_neighbours(self.last.slice)
@@ -51,13 +55,14 @@ class Follower:
     def follow(self, frames: Iterator[Blocks]) -> Iterator[Frame]:
         """The marked frame and then these, a window at a time."""
         yield self.last
+        moves = prefetched(self._with_flow(self.last.blocks, frames))
         while True:
             window, anchor = [], self.last
-            for blocks in islice(frames, self.settings.window):
+            for blocks, flow in islice(moves, self.settings.window):
                 if window:
                     self._believe(self.last, self.volume.guess(self.last.slice))
                     self._remember()
-                self.last = self._observe(blocks)
+                self.last = self._observe(blocks, flow)
                 window.append(self.last)
             if not window:
                 return
@@ -66,14 +71,17 @@ class Follower:
             self._remember()
             yield from window
 
-    def _observe(self, blocks: Blocks) -> Frame:
+    def _with_flow(
+        self, before: Blocks, frames: Iterator[Blocks]
+    ) -> Iterator[tuple[Blocks, Array]]:
+        still = np.zeros((*before.values.shape[1:], 2), np.float32)
+        for blocks in frames:
+            yield blocks, block_flow(blocks, before) if self.settings.flow else still
+            before = blocks
+
+    def _observe(self, blocks: Blocks, flow: Array) -> Frame:
         settings, last = self.settings, self.last
         colour, (rows, columns) = maps.colours(blocks.values), blocks.values.shape[1:]
-        flow = (
-            block_flow(blocks, last.blocks)
-            if settings.flow
-            else np.zeros((rows, columns, 2), np.float32)
-        )
         origins = destinations(flow)
         carried = fetch(last.belief, origins)
         region = self.place.advance(carried, flow) if settings.track else np.s_[0:rows, 0:columns]
@@ -83,11 +91,9 @@ class Follower:
         if settings.track:
             evidence += self.place.evidence(step) + self.palette.evidence(step)
         if settings.motion:
-            guess = maps.softmax(2 * evidence + Q.get("gw", 0.25) * maps.log_share(step.carried))
-            if Q["core"]:
-                guess[1:] *= crop(self.place.habit, region)[1:] ** Q["core"]
+            guess = maps.softmax(2 * evidence + 0.25 * maps.log_share(step.carried))
             more, own = self.motion.evidence(step, carried, guess)
-            look, evidence = np.concatenate([look, Q["fe"] * own]), evidence + more
+            look, evidence = np.concatenate([look, _EDGE_OF_MOTION * own]), evidence + more
         sources = _nodes_at(origins[region], last.region)
         if settings.dimensions == 2:
             sources[:] = -1
@@ -129,7 +135,7 @@ class Follower:
 
 def training_region(marked: Array, track: bool) -> Region:
     """A tracker learns the background near the objects, since that is where it searches."""
-    return maps.surroundings((marked[0] < 1) & track, Q["bgm"])
+    return maps.surroundings(marked[1:].any(axis=0) & track, 20)
 
 
 def block_flow(blocks: Blocks, before: Blocks) -> Array:

@@ -8,7 +8,7 @@ from hmmx.inference.jit import kernel
 from hmmx_segmentation import maps
 from hmmx_segmentation.luv_dct import Blocks
 
-Q = {"c": 20.0, "s": 1.0}
+_LIKENESS = 20  # the colour difference at which a block keeps a quarter of its say
 _REACH = 2  # blocks that have a say on each side of a pixel's own
 
 
@@ -19,17 +19,15 @@ def pixel_classes(belief: Array, blocks: Blocks, refine: bool) -> Array:
         patch = np.ones((3, 3), np.uint8)
         outline = cv2.dilate(labels, patch) != cv2.erode(labels, patch)
         fine = cv2.resize(labels, blocks.luv.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        scale = maps.colours(np.ones((3, 1, 1), np.float32)).ravel() / np.float32(Q["c"])
-        _follow_colours(
-            fine, np.argwhere(outline), belief, blocks.values, blocks.luv, scale, Q["s"]
-        )
+        scale = maps.colours(np.ones((3, 1, 1), np.float32)).ravel() / _LIKENESS
+        _follow_colours(fine, np.argwhere(outline), belief, blocks.values, blocks.luv, scale)
         labels = fine
     return cv2.resize(labels, blocks.frame.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 @kernel
 def _follow_colours(
-    labels: Array, outline: Array, belief: Array, means: Array, luv: Array, scale: Array, s: float
+    labels: Array, outline: Array, belief: Array, means: Array, luv: Array, scale: Array
 ) -> None:
     """Joint bilateral upsampling: a pixel sides with the near blocks that are of its colour."""
     n_classes, rows, columns = belief.shape
@@ -41,7 +39,7 @@ def _follow_colours(
             for p in range(area):
                 down = i - _REACH + 0.5 - (p // block + 0.5) / block
                 across = j - _REACH + 0.5 - (p % block + 0.5) / block
-                nearness[i, j, p] = np.exp(-(down**2 + across**2) / (2 * s * s))
+                nearness[i, j, p] = np.exp(-(down**2 + across**2) / 2)
     pixels, weight = np.empty((3, area), np.float32), np.empty(area, np.float32)
     votes = np.empty((n_classes, area), np.float32)
     for n in range(len(outline)):

@@ -23,7 +23,11 @@ class Settings:
     # Each of these goes beyond the paper.
     contrast: bool = True  # colour contrast chooses the trees' edges and their transitions
     flow: bool = True  # a block's temporal neighbour is where the optical flow leads
-    track: bool = True  # slide the window frame by frame, and search near the objects
+    track: bool = True  # search near the objects, and weigh where they were a frame ago
     motion: bool = True  # weigh motion against the camera's, and the remembered scenery
     adapt: bool = True  # let the emissions follow the latest frames
     refine: bool = True  # place outlines to the pixel
+
+    def __post_init__(self) -> None:
+        if self.dimensions == 2:
+            self.flow = self.track = self.motion = self.adapt = False

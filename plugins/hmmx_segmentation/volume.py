@@ -17,7 +17,7 @@ from hmmx_segmentation.lattice import LEVELS, TEMPORAL, Lattice
 from hmmx_segmentation.maps import log_share, softmax
 from hmmx_segmentation.settings import Settings
 
-Q = {"J": 4, "J0": 0.3, "cs": 15, "Jt": 1.0, "gmm": 0.15, "sub": 0.3, "learn": 0, "tc": 0}
+_FEATURES = 0.22  # the weight of the emissions beside the cues of a tracker
 
 
 @dataclass
@@ -31,19 +31,15 @@ class Slice:
 
 
 class Volume:
+    """Emissions and transitions, applied to a window of slices at a time."""
+
     def __init__(self, settings: Settings, appearance: Appearance, rng: Generator) -> None:
         self.settings, self.appearance, self.rng = settings, appearance, rng
         class_of = appearance.class_of
         self.log_prior = np.full(len(class_of), -np.log(len(class_of)))
         self.log_transitions = np.zeros((3, len(class_of), len(class_of)))
         if settings.contrast:
-            # A change of class is dear between blocks that look alike, and cheap at an edge.
-            contrast = 2 ** (np.arange(LEVELS) / 2) - 1
-            cost = Q["J0"] + Q["J"] / (1 + (contrast / Q["cs"]) ** 2)
-            cost = np.concatenate([cost, cost, Q["Jt"] * cost])[:, None, None]
-            self.log_transitions = -cost * (
-                (class_of[:, None] != class_of) + Q["sub"] * (1 - np.eye(len(class_of)))
-            )
+            self.log_transitions = _by_contrast(class_of)
 
     def emit(self, x: Array) -> Array:
         scores = self.appearance.log_prob(x)
@@ -54,7 +50,7 @@ class Volume:
         class_of = self.appearance.class_of
         totals = self.appearance.by_class(ratios.T).astype(np.float32)
         sizes = np.bincount(class_of).astype(np.float32)[:, None]
-        shift = Q["gmm"] * log_share(totals / sizes) - np.log(totals)
+        shift = _FEATURES * log_share(totals / sizes) - np.log(totals)
         return (np.log(ratios) + shift[class_of]).T
 
     def guess(self, frame: Slice) -> Array:
@@ -125,6 +121,15 @@ class Volume:
         else:
             trees = lattice.random_trees(self.rng, self.settings.dual)
         return ((parent, kinds[link]) for parent, link in trees)
+
+
+def _by_contrast(class_of: Array) -> Array:
+    """Log transitions for each direction and level of contrast. A change of class is dear between
+    blocks that look alike and cheap at an edge; a change of state within a class costs less."""
+    contrast = 2 ** (np.arange(LEVELS) / 2) - 1
+    cost = np.tile(0.3 + 4 / (1 + (contrast / 15) ** 2), 3)
+    change = (class_of[:, None] != class_of) + 0.3 * (1 - np.eye(len(class_of)))
+    return -cost[:, None, None] * change
 
 
 def _relative_frequencies(counts: Array) -> Array:

@@ -1,17 +1,21 @@
-"""Ways to hold a long clip's frames and masks in little memory."""
+"""Getting through a long clip quickly and in little memory."""
 
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 
 from hmmx.arrays import Array
+from hmmx.inference.threads import thread_count
 from hmmx.io.video import Video
+
+Item = TypeVar("Item")
 
 
 class PackedMasks(Sequence[Array]):
@@ -54,3 +58,15 @@ class Rewound(Video):
             for size in reversed(sizes):
                 file.seek(end := end - size)
                 yield cv2.imdecode(np.frombuffer(file.read(size), np.uint8), cv2.IMREAD_COLOR)
+
+
+def prefetched(items: Iterator[Item]) -> Iterator[Item]:
+    """The items, each made on a second thread while the one before it is in use."""
+    if thread_count() == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
