@@ -9,3 +9,5 @@ defaults:
 
 data:
   continuous: false
+feature:
+  distances: [pelvis, head, left_elbow, right_elbow, left_hand, right_hand, left_ankle, right_ankle]

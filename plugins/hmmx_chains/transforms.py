@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Annotated
 
 import numpy as np
-from annotated_types import Ge, Interval
+from annotated_types import Ge, Interval, MaxLen
 from numpy.random import Generator
 
 from hmmx import ConfigError, DataError, Feature, Sample, Streams, Transform
@@ -32,35 +33,51 @@ class Skeleton(Feature):
 
     root: str | None = None  # by default the first joint
     keep_root: bool = True  # its own place, and so its movement
+    # Joints between each two of which the distance is added; it is the same from every side.
+    distances: Annotated[list[str], MaxLen(32)] = field(default_factory=list)
 
     needs = ("signal",)
     lookahead = 0
 
     def __call__(self, streams: Streams) -> Streams:
-        signal, names = streams["signal"], streams.get("columns", ())
-        matches = (re.fullmatch(r"(.+?)[_.-]?([xyz])", name) for name in names)
-        places = {(m[1], m[2]): column for column, m in enumerate(matches) if m}
-        joints = [joint for joint, axis in places if axis == "x" and (joint, "y") in places]
-        if not joints:
-            raise DataError("feature=skeleton needs columns named like hand_x and hand_y.")
-        if (root := normal(self.root or joints[0])) not in joints:
-            raise ConfigError(
-                f"feature.root is '{root}', which is no joint. {suggest(root, joints)}"
-            )
+        signal, joints = streams["signal"], _joints(streams.get("columns", ()))
+        root, *linked = (_joint(n, joints) for n in (self.root or [*joints][0], *self.distances))
         features = signal.copy()
-        for (joint, axis), column in places.items():
-            if joint in joints and joint != root and (root, axis) in places:
-                features[:, column] -= signal[:, places[root, axis]]
-        if self.keep_root:
-            return {"features": features}
-        gone = [column for (joint, _), column in places.items() if joint == root]
-        kept = [column for column in range(len(names)) if column not in gone]
+        for joint in joints.values():
+            if joint is not root:
+                own, origin = _shared(joint, root)
+                features[:, own] -= signal[:, origin]
+        kept = [i for i in range(signal.shape[1]) if self.keep_root or i not in root.values()]
+        pairs = (_shared(a, b) for a, b in combinations(linked, 2))
+        lengths = [np.linalg.norm(signal[:, a] - signal[:, b], axis=1) for a, b in pairs]
         channels = {
-            name: [kept.index(column) for column in columns if column in kept]
+            name: places
             for name, columns in streams.get("channels", {}).items()
-            if set(columns) - set(gone)
+            if (places := [kept.index(column) for column in columns if column in kept])
         }
-        return {"features": features[:, kept], "channels": channels}
+        return {"features": np.column_stack([features[:, kept], *lengths]), "channels": channels}
+
+
+def _joints(columns: Sequence[str]) -> dict[str, dict[str, int]]:
+    """For each joint, the column of each axis."""
+    found: dict[str, dict[str, int]] = {}
+    for column, name in enumerate(columns):
+        if match := re.fullmatch(r"(.+?)[_.-]?([xyz])", name):
+            found.setdefault(match[1], {})[match[2]] = column
+    if not (joints := {name: axes for name, axes in found.items() if {"x", "y"} <= set(axes)}):
+        raise DataError("feature=skeleton needs columns named like hand_x and hand_y.")
+    return joints
+
+
+def _joint(name: str, joints: dict[str, dict[str, int]]) -> dict[str, int]:
+    if normal(name) not in joints:
+        raise ConfigError(f"The columns have no joint '{name}'. {suggest(name, joints)}")
+    return joints[normal(name)]
+
+
+def _shared(a: dict[str, int], b: dict[str, int]) -> tuple[list[int], list[int]]:
+    """The columns of two joints on the axes that both have."""
+    return [a[axis] for axis in a if axis in b], [b[axis] for axis in a if axis in b]
 
 
 @dataclass

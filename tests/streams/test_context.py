@@ -59,6 +59,7 @@ def test_skeleton_measures_from_the_root():
     output = Skeleton("Nose", keep_root=False)(JOINTS)
     assert output["features"].tolist() == [[-9, -18, 7]]
     assert output["channels"] == {"hand": [0, 1], "rest": [2]}
+    assert Skeleton(distances=["hand", "nose"])(JOINTS)["features"][0, -1] == np.hypot(9, 18)
     with pytest.raises(ConfigError, match="Did you mean 'nose'"):
         Skeleton("noze")(JOINTS)
     with pytest.raises(DataError, match="hand_x"):

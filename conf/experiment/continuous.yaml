@@ -1,0 +1,17 @@
+# @package _global_
+# Find and name the segments in your table, which has a label on each frame: data.path=FILE_OR_FOLDER.
+defaults:
+  - override /data: table
+  - override /feature: raw
+  - override /transform: standardise_context
+  - override /model: hsmm
+  - override /model/emission: tied
+  - override /model/duration: negative_binomial
+  - override /task: recognize
+
+transform:
+  steps:
+    standardise:
+      causal: true
+model:
+  n_states: 3

@@ -1,0 +1,16 @@
+# @package _global_
+# Five phases of gesture in unsegmented recordings, leaving one person out.
+defaults:
+  - override /data: gesture_phase
+  - override /split: groups
+  - override /feature: raw
+  - override /transform: standardise_context
+  - override /model: hsmm
+  - override /model/emission: tied
+  - override /model/duration: negative_binomial
+  - override /task: recognize
+
+model:
+  n_states: 3
+  max_iter: 0
+  scale: 0.5
