@@ -26,9 +26,9 @@ def smooth(track: Array, time: Array | None = None, bandwidth: float | None = No
     time, points = _evenly(track, np.arange(len(track)) if time is None else time)
     origin = points[0]  # taken off so that map coordinates lose no precision
     points = points - origin
-    position, velocity, acceleration = nadaraya_watson(points, bandwidth or _bandwidth(points))
-    squared = velocity.real**2 + velocity.imag**2
-    floor = _REST**2 * squared.mean() or 1.0
+    position, velocity, acceleration = nadaraya_watson(points, float(bandwidth or _bandwidth(points)))
+    squared = np.abs(velocity) ** 2
+    floor = _REST**2 * squared.sum() / len(squared) or 1.0
     turning = (velocity.conj() * acceleration).imag / np.maximum(squared, floor)
     step = time[1] - time[0]
     return Curve(time, position + origin, velocity / step, turning / step)
@@ -68,14 +68,12 @@ def _evenly(track: Array, time: Array) -> tuple[Array, Array]:
     points = floats(track).view(np.complex128)[:, 0]
     known = np.isfinite(points)
     points, time = points[known], floats(time)[known]
-    later = np.diff(time, prepend=-np.inf) > 0  # a clock may give two points one time
-    points, time = points[later], time[later]
-    if len(points) < 2:
-        return np.arange(2.0), np.full(2, points.sum())
-    steps = np.sort(time[1:] - time[:-1])
-    count = round((time[-1] - time[0]) / steps[(len(steps) - 1) // 2]) + 1
-    if steps[0] == steps[-1]:
+    steps = time[1:] - time[:-1]
+    if not len(steps := np.sort(steps[steps > 0])):  # a clock may give two points one time
+        return np.arange(2.0), np.full(2, points[:1].sum())
+    if steps[0] == steps[-1] and len(steps) == len(points) - 1:
         return time, points
+    count = round((time[-1] - time[0]) / steps[(len(steps) - 1) // 2]) + 1
     grid = np.linspace(time[0], time[-1], min(count, _MOST_FILLED * len(points)))
     return grid, np.interp(grid, time, points)
 
@@ -88,10 +86,10 @@ def _bandwidth(points: Array) -> float:
     """
     if len(points) < 8:
         return 1.0
-    jitter = np.sort(np.abs(np.diff(points, 3)))
-    noise, h = jitter[len(jitter) // 2] / 5.3, 1.0
+    jitter = np.sort(np.abs(np.convolve(points, [1, -3, 3, -1], "valid")))
+    noise, h = float(jitter[len(jitter) // 2]) / 5.3, 1.0
     for _ in range(2):  # noise inflates the speed until it is smoothed away
         velocity = nadaraya_watson(points, h)[1]
-        speed = np.sqrt(np.vdot(velocity, velocity).real / len(points)) or 1.0
+        speed = (float(np.vdot(velocity, velocity).real) / len(points)) ** 0.5 or 1.0
         h = min(max((noise / speed / _TURNING_NOISE) ** 0.4, 1.0), len(points) / 8)
-    return float(h)
+    return h
