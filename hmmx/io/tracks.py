@@ -68,7 +68,7 @@ def is_mot(cells: Table) -> bool:
     """Whether the rows start with a frame, an id, a left, a top, a width and a height."""
     top = cells.cells.iloc[0]
     counts = top.iloc[:2].str.fullmatch(r"-?\d+([.,]0*)?|\d\.\d+e\+\d+").all()
-    return bool(len(top) >= 6 and counts and top.str.fullmatch(r"[-+\d.,eE]*").all())
+    return bool(len(top) >= 6 and counts and top.str.fullmatch(r"[-+\d.,eE]*").mean() > 0.5)
 
 
 def deeplabcut_columns(cells: Table) -> tuple[Table, dict[tuple[str, str], dict[str, str]]] | None:
@@ -83,6 +83,7 @@ def deeplabcut_columns(cells: Table) -> tuple[Table, dict[tuple[str, str], dict[
         if axis := normal(header["coords"][column]):
             individual = header["individuals"][column] if "individuals" in header else ""
             parts.setdefault((individual, header["bodyparts"][column]), {})[axis] = column
+    parts = {name: axes for name, axes in parts.items() if "x" in axes and "y" in axes}
     rows = cells.cells.iloc[titles.index("coords") + 1 :]
     if rows.empty or not parts:
         raise DataError(f"{cells.path} has a header but no rows.")
@@ -100,11 +101,7 @@ class _TrackLayout(Layout):
         if found := deeplabcut_columns(table):
             return _by_body_part(*found)
         if is_mot(table):
-            table = replace(table, cells=table.cells.iloc[:, :6].set_axis(_MOT, axis=1))
-            if (unlinked := table.numbers("id") < 0).any():
-                cause = "this detection belongs to no track. Give a tracker's output, with ids."
-                raise table.error(int(unlinked.argmax()), cause)
-            return table
+            return _by_box(table)
         table = under_header(table)
         roles = {role: normal(name) for role, name in self.named.items()}
         for name in roles.values():
@@ -126,6 +123,22 @@ class _TrackLayout(Layout):
             missing |= table.numbers("likelihood") < self.min_likelihood
         x, y = (np.where(missing, np.nan, axis) for axis in (x, y))
         return {"x": x, "y": y, "time": _time(table, order, starts), "anomalous": _verdicts(table)}
+
+
+def _by_box(cells: Table) -> Table:
+    rows = cells.cells.iloc[:, :6].set_axis(_MOT, axis=1)
+    if list(rows.iloc[0]) == list("012345"):  # the header that pandas adds
+        rows = rows.iloc[1:]
+    table = replace(cells, cells=rows)
+    ids = table.numbers("id")
+    sizes = np.minimum(table.numbers("width"), table.numbers("height"))
+    for wrong, cause in (
+        (~(ids >= 0), "this detection belongs to no track. Give a tracker's output, with ids."),
+        ((sizes < 0) | (ids % 1 > 0), "this is no MOTChallenge box. A table needs a header."),
+    ):
+        if wrong.any():
+            raise table.error(int(wrong.argmax()), cause)
+    return replace(table, cells=rows.assign(id=ids.astype(int).astype(str)))
 
 
 def _by_body_part(rows: Table, parts: dict[tuple[str, str], dict[str, str]]) -> Table:

@@ -1,6 +1,5 @@
 """The feature of tracks, and its choice of invariances."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -13,8 +12,6 @@ from hmmx import ConfigError, Feature, Sample, Streams
 from hmmx.arrays import Array
 from hmmx_trajectories.description import POINTS, Invariance, Outline, Units, describe, outline
 from hmmx_trajectories.smoothing import Curve, smooth
-
-log = logging.getLogger(__name__)
 
 Choice = Literal["none"] | Invariance | list[Invariance]
 
@@ -69,7 +66,6 @@ class Curvature(Smoothed):
         if self.invariance == "auto" and None not in labels and 1 < len(set(labels)) < len(labels):
             outlines = {False: by_time, True: _stack([outline(c, None) for c in curves])}
             self.invariance_ = _choose(surveyed, outlines, units)
-            log.debug("The features are invariant to %s.", self.invariance_ or "nothing")
         if "speed" in self.invariance_ and any(_has_phases(sample) for sample in train):
             raise ConfigError(
                 "Invariance to speed reads a track by distance, so labels on its frames no "

@@ -1,5 +1,6 @@
 """Samples that fit no class."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +19,8 @@ from hmmx_trajectories.comparer import thinned
 from hmmx_trajectories.hierarchy import mean_distances
 from hmmx_trajectories.unsupervised import Unsupervised
 
+log = logging.getLogger(__name__)
+
 UNEXPECTED, NORMAL = "unexpected", "normal"
 
 
@@ -34,19 +37,7 @@ class Detect(Unsupervised):
 
     def folds(self, samples: Sequence[Sample], split: Split, rng: Generator) -> Sequence[Fold]:
         self.refuse_validation(samples, split, rng)
-        train, test = ([s for s in samples if s.part == part] for part in ("train", "test"))
-        if train and test:
-            test = [sample for sample in samples if sample.part != "train"]
-        elif self.against != "discovered":
-            train = [sample for sample in samples if sample.truth.label is not None]
-            test = [sample for sample in samples if sample.truth.label is None]
-        if not train or not test:
-            if self.against == "known":
-                raise DataError(
-                    "task.against=known needs samples to learn from and others to test. Mark them "
-                    "train and test in a split column, or leave those to test without a label."
-                )
-            train, test = [sample.without_truth() for sample in samples], list(samples)
+        train, test = self._divide(samples)
         train = [sample for sample in train if not sample.truth.anomalous]
         if not train:
             raise DataError("Every training sample is marked anomalous; none shows what is normal.")
@@ -57,6 +48,26 @@ class Detect(Unsupervised):
             train = [sample.without_truth() for sample in train]
             self.require_enough(min(len(train), self.max_references))
         return [Fold(thinned(train, self.max_references, rng), test)]
+
+    def _divide(self, samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+        """By the data's own split; else the labelled from the rest; else all serve as both."""
+        train = [sample for sample in samples if sample.part == "train"]
+        test = [sample for sample in samples if sample.part != "train"]
+        if train and test:
+            return train, test
+        train = [sample for sample in samples if sample.segments()]
+        test = [sample for sample in samples if not sample.segments()]
+        if train and test and self.against != "discovered":
+            log.warning(
+                "The %d labelled samples show what is normal; the rest are tested.", len(train)
+            )
+            return train, test
+        if self.against == "known":
+            raise DataError(
+                "task.against=known needs samples to learn from and others to test. Mark them "
+                "train and test in a split column, or leave those to test without a label."
+            )
+        return [sample.without_truth() for sample in samples], list(samples)
 
     def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
         (fold,) = folds

@@ -26,7 +26,9 @@ def smooth(track: Array, time: Array | None = None, bandwidth: float | None = No
     time, points = _evenly(track, np.arange(len(track)) if time is None else time)
     origin = points[0]  # taken off so that map coordinates lose no precision
     points = points - origin
-    position, velocity, acceleration = nadaraya_watson(points, float(bandwidth or _bandwidth(points)))
+    position, velocity, acceleration = nadaraya_watson(
+        points, float(bandwidth or _bandwidth(points))
+    )
     squared = np.abs(velocity) ** 2
     floor = _REST**2 * squared.sum() / len(squared) or 1.0
     turning = (velocity.conj() * acceleration).imag / np.maximum(squared, floor)

@@ -35,7 +35,9 @@ def test_columns_under_other_names(read):
 
 
 def test_mot_boxes_give_their_centres(read):
-    tracks = read("1,1,10,20,4,6,1,-1,-1,-1\n1,2,0,0,2,2,1,-1,-1,-1\n4,1,12,20,4,6,1,-1,-1,-1\n")
+    tracks = read(
+        "1,1,10,20,4,6,1,-1,-1,-1\n1,2,0,0,2,2,1,-1,-1,-1\n4.0,1.0,12,20,4,6,1,-1,-1,-1\n"
+    )
     assert_array_equal(tracks["1"].streams["track"], [[12, 23], [14, 23]])
     assert_array_equal(tracks["1"].streams["time"], [1, 4])
     assert list(tracks) == ["1", "2"]
@@ -66,6 +68,7 @@ def test_folders_give_labels(tmp_path):
         ("id,x,y\n1,2,three", "row 2.*three"),
         ("id,x,y\n1,,\n", "no point"),
         ("1,-1,10,20,4,6,1\n", "belongs to no track"),
+        ("1,1,10,20,-4,6\n", "needs a header"),
         ("t,x,y\n1,0,0\n0,1,1", "row 3.*goes back"),
         ("x,y,anomalous\n1,2,maybe", "row 2.*anomalous"),
     ],
