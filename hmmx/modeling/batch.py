@@ -60,6 +60,23 @@ class Batch:
         return labels
 
 
+def classes_of(labels: Array, n_states: int | None) -> Array:
+    """The label of each state. Numbers that fit a known count of states stand for themselves."""
+    classes = np.unique(labels)
+    if n_states and classes.dtype.kind in "iuf" and classes[0] >= 0 and classes[-1] < n_states:
+        return np.arange(n_states)
+    if n_states and len(classes) != n_states:
+        raise DataError(f"The model has {n_states} states, but there are {len(classes)} labels.")
+    return classes
+
+
+def states_of(labels: Array, classes: Array | None, n_states: int) -> Array:
+    known = np.arange(n_states) if classes is None else classes
+    if (unknown := labels[~np.isin(labels, known)]).size:
+        raise DataError(f"The model has no state {unknown[0]}.")
+    return known.searchsorted(labels)
+
+
 def _items(data: Any) -> tuple[list[Any], bool]:
     """The sequences, and whether the data is just one."""
     if hasattr(data, "ndim"):

@@ -56,9 +56,12 @@ def standardised(x: Array) -> Array:
     return gaps / np.where(spread > 1e-15 * np.abs(centre), spread, np.inf)
 
 
-def clusters(x: Array, n: int, rng: Generator) -> Array:
-    """A k-means cluster for each row, whatever the columns' units. Some may stay empty."""
-    points = np.where(np.isnan(x), np.nan, standardised(x))
+def clusters(x: Array, n: int, rng: Generator, emphasis: Array | float = 1.0) -> Array:
+    """A k-means cluster for each row, whatever the columns' units. Some may stay empty.
+
+    `emphasis` multiplies the columns after they are standardised.
+    """
+    points = np.where(np.isnan(x), np.nan, standardised(x) * emphasis)
     size = _SAMPLE * max(n, 20)
     sample = points[rng.choice(len(x), size, replace=False)] if len(x) > size else points
     tries = [_k_means(sample, n, rng) for _ in range(_RESTARTS)]

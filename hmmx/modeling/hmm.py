@@ -4,8 +4,6 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -20,11 +18,10 @@ from hmmx.errors import ConfigError, DataError, suggest
 from hmmx.inference.threads import job_limit
 from hmmx.inference.trellis import Graph
 from hmmx.modeling import learning, parameters, plots
-from hmmx.modeling.batch import Batch
+from hmmx.modeling.batch import Batch, classes_of, states_of
 from hmmx.modeling.emissions import Emission, Gaussian
 from hmmx.modeling.markov import Markov
 from hmmx.modeling.recursions import Recursions
-from hmmx.modeling.starts import assignments
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,7 +51,7 @@ class HMM(Component):
     training: Literal["baum_welch", "viterbi"] = "baum_welch"
     max_iter: Annotated[int, Ge(0)] = 200
     tol: Annotated[float, Ge(0)] | None = 1e-5  # the least gain per frame; None: never stop early
-    n_init: Annotated[int, Ge(1)] = 4  # starts to try
+    n_init: Annotated[int, Ge(1)] = 5  # starts to try
     pseudocount: Annotated[float, Ge(0)] = 0.0  # added to the count of every allowed move
     warm_start: bool = False  # `fit` goes on from the present parameters
     n_jobs: Annotated[int, Ge(1)] | Literal[-1] | None = None  # threads; None or -1: every core
@@ -94,14 +91,18 @@ class HMM(Component):
         batch = Batch.of(sequences, emission, self.columns_ if warm else None)
         if np.isnan(batch.x[0]).all() and np.isnan(batch.x).all():
             raise DataError("Every value is missing, so there is nothing to learn from.")
-        classes = self.classes_ if warm else None
-        if states is not None:
-            labels = batch.labels(states)
-            classes = classes if warm else _classes(labels, self._implied_states())
-            states = _indices(labels, classes, len(self.start_) if warm else self._implied_states())
-        chain = self._chain() if warm else self._first_chain(classes)
+        labels = None if states is None else batch.labels(states)
+        if warm:
+            chain, classes = self._chain(), self.classes_
+        else:
+            classes = None if labels is None else classes_of(labels, self._implied_states())
+            chain = self._first_chain(classes)
+        expect = learning.viterbi if self.training == "viterbi" else learning.baum_welch
+        learner = learning.Learner(chain, emission, batch, expect, self.pseudocount)
         with job_limit(self.n_jobs):
-            learner = self._learn(chain, emission, batch, states)
+            path = None if labels is None else states_of(labels, classes, chain.n_states)
+            rng = parameters.generator(self.random_state)
+            learner = learning.train(learner, path, self.n_init, self.max_iter, self.tol, rng)
         self._keep(learner.chain, learner.emission)
         self.history_, self.converged_ = learner.history, learner.converged
         self.classes_, self.columns_ = classes, batch.columns
@@ -112,7 +113,7 @@ class HMM(Component):
         if states is None:
             return float(self.score_sequences(sequences).sum())
         with self._solving(sequences) as (batch, model):
-            path = _indices(batch.labels(states), self.classes_, len(self.start_))
+            path = states_of(batch.labels(states), self.classes_, len(self.start_))
             return model.rescore(path)
 
     def score_sequences(self, sequences: Sequences) -> Array:
@@ -214,6 +215,9 @@ class HMM(Component):
             raise DataError(f"{path} holds no HMM. Open an experiment's model with hmmx.load.")
         return model
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_kept"}
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _FOREIGN:
             raise ConfigError(f"An HMM has no {name}. Give parameters to HMM.from_params.")
@@ -240,28 +244,6 @@ class HMM(Component):
         n_states = self._implied_states() or (2 if classes is None else len(classes))
         return Markov.of(topology, start, n_states, self.order)
 
-    def _learn(
-        self, chain: Markov, emission: Emission, batch: Batch, states: Array | None
-    ) -> learning.Learner:
-        rng, given = parameters.generator(self.random_state), emission.has_parameters
-        emission.survey(batch.x)
-        expect: learning.Expect = learning.baum_welch
-        if states is not None:
-            learning.require_allowed(chain, states, batch.bounds)
-            expect = partial(learning.supervised, states)
-        elif self.training == "viterbi":
-            expect = learning.viterbi
-        learner = learning.Learner(chain, emission, batch, expect, self.pseudocount)
-        if not given:
-            rough = assignments(emission.coordinates(batch.x), batch.bounds, chain, rng)
-            guesses = islice(rough, self.n_init) if states is None else [states]
-            starts = (learner.starting_from(guess, rng) for guess in guesses)
-            learner = learning.most_promising(starts, self.max_iter, self.tol)
-        learner.run(self.max_iter, self.tol)
-        if not given and states is None and chain.moves.all() and chain.start.all():
-            learner.sort_states()
-        return learner
-
     def _keep(self, chain: Markov, emission: Emission) -> None:
         self.start_, self.transitions_, self.emission_ = chain.start, chain.moves, emission
         if chain.order == 2:
@@ -272,14 +254,15 @@ class HMM(Component):
         """The chain as the attributes have it now, since users and model files can set them."""
         if not hasattr(self, "emission_"):
             raise ConfigError("The model has no parameters yet. Call fit, or use HMM.from_params.")
-        start = parameters.distributions("start probabilities", self.start_, 1)
-        moves, n = self.transitions_, len(start)
-        if second := np.ndim(moves) == 3:
+        moves = self.transitions_
+        if np.ndim(moves) == 3:
             moves = np.concatenate([[self.first_transitions_], moves])
-        moves = parameters.distributions("transitions", moves, 2 + second)
-        if moves.shape not in ((n, n), (n + 1, n, n)):
-            raise ConfigError(f"The start has {n} states, which does not fit the transitions.")
-        return Markov(start, moves)
+        kept = getattr(self, "_kept", None)  # its solvers take longer to build than a short run
+        if not (
+            kept and np.array_equal(kept.start, self.start_) and np.array_equal(kept.moves, moves)
+        ):
+            kept = self._kept = Markov.checked(self.start_, moves)
+        return kept
 
     @contextmanager
     def _solving(self, sequences: Sequences) -> Iterator[tuple[Batch, Recursions]]:
@@ -293,20 +276,3 @@ class HMM(Component):
 
     def _names(self) -> list[str]:
         return [str(name) for name in self._named(np.arange(self._chain().n_states))]
-
-
-def _classes(labels: Array, n_states: int | None) -> Array:
-    """The label of each state. Numbers that fit a known count of states stand for themselves."""
-    classes = np.unique(labels)
-    if n_states and classes.dtype.kind in "iuf" and classes[0] >= 0 and classes[-1] < n_states:
-        return np.arange(n_states)
-    if n_states and len(classes) != n_states:
-        raise DataError(f"The model has {n_states} states, but there are {len(classes)} labels.")
-    return classes
-
-
-def _indices(labels: Array, classes: Array | None, n_states: int | None) -> Array:
-    known = np.arange(n_states or 0) if classes is None else classes
-    if (unknown := labels[~np.isin(labels, known)]).size:
-        raise DataError(f"The model has no state {unknown[0]}.")
-    return known.searchsorted(labels)

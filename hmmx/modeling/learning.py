@@ -3,6 +3,8 @@
 import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from hmmx.modeling.emissions import Emission
 from hmmx.modeling.estimation import iterate
 from hmmx.modeling.markov import Markov
 from hmmx.modeling.recursions import Recursions
+from hmmx.modeling.starts import assignments
 
 Expect = Callable[[Recursions], tuple[float, Array, Markov]]
 """An E-step: the score, each state's share in each frame, and the counts of the moves."""
@@ -34,7 +37,7 @@ def viterbi(model: Recursions) -> tuple[float, Array, Markov]:
     return float(totals.sum()), shares, model.chain.count(path, model.bounds)
 
 
-def supervised(states: Array, model: Recursions) -> tuple[float, Array, Markov]:
+def _supervised(states: Array, model: Recursions) -> tuple[float, Array, Markov]:
     counts = model.chain.count(states, model.bounds)
     return model.rescore(states), np.eye(model.chain.n_states)[states], counts
 
@@ -81,7 +84,33 @@ class Learner:
             self.chain = self.chain.reordered(order)
 
 
-def most_promising(starts: Iterable[Learner], max_iter: int, tol: float | None) -> Learner:
+def train(
+    learner: Learner,
+    states: Array | None,
+    n_init: int,
+    max_iter: int,
+    tol: float | None,
+    rng: Generator,
+) -> Learner:
+    """Start from the emission's parameters, else from `states`, else from the best guess."""
+    chain, emission, batch = learner.chain, learner.emission, learner.batch
+    given = emission.has_parameters
+    emission.survey(batch.x)
+    if states is not None:
+        _require_allowed(chain, states, batch.bounds)
+        learner.expect = partial(_supervised, states)
+        return (learner if given else learner.starting_from(states, rng)).run(max_iter, tol)
+    if given:
+        return learner.run(max_iter, tol)
+    guesses = islice(assignments(emission.coordinates(batch.x), batch.bounds, chain, rng), n_init)
+    starts = (learner.starting_from(guess, rng) for guess in guesses)
+    learner = _most_promising(starts, max_iter, tol).run(max_iter, tol)
+    if chain.moves.all() and chain.start.all():
+        learner.sort_states()
+    return learner
+
+
+def _most_promising(starts: Iterable[Learner], max_iter: int, tol: float | None) -> Learner:
     """The best after a few iterations. A later start must win by more than a spike could."""
     trials = (learner.run(min(max_iter, _TRIAL), tol) for learner in starts)
     best = next(trials)
@@ -91,7 +120,7 @@ def most_promising(starts: Iterable[Learner], max_iter: int, tol: float | None) 
     return best
 
 
-def require_allowed(chain: Markov, states: Array, bounds: Array) -> None:
+def _require_allowed(chain: Markov, states: Array, bounds: Array) -> None:
     """Refuse given states that make a move which the topology forbids."""
     counts = chain.count(states, bounds)
     if (wrong := np.flatnonzero(counts.start * (chain.start == 0))).size:

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from hmmx.arrays import Array, log
 from hmmx.errors import ConfigError, suggest
+from hmmx.inference.solvers import Solver, matrix_solvers
 from hmmx.inference.trellis import Graph
 from hmmx.modeling import parameters
 from hmmx.modeling.estimation import normalised
@@ -49,6 +50,17 @@ class Markov:
             moves[0, possible] = pairs[possible] / pairs[possible].sum(axis=1, keepdims=True)
         return cls(pairs.sum(axis=1), moves)
 
+    @classmethod
+    def checked(cls, start: Any, moves: Any) -> Self:
+        """A copy of tables that may come from anywhere, which the kernels can trust."""
+        start = parameters.finite("start probabilities", start)
+        moves, n = parameters.finite("transitions", moves), start.size
+        if moves.shape not in ((n, n), (n + 1, n, n)):
+            raise ConfigError(f"The start has {n} states, which does not fit the transitions.")
+        parameters.distributions("start probabilities", start, 1)
+        parameters.distributions("transitions", moves, moves.ndim)
+        return cls(start, moves)
+
     @property
     def n_states(self) -> int:
         return len(self.start)
@@ -68,6 +80,11 @@ class Markov:
         if self.order == 2:
             return second_order(self.start, self.moves[0], self.moves[1:])
         return Graph.from_matrix(log(self.start), log(self.moves)), np.flatnonzero(self.moves)
+
+    @cached_property
+    def solvers(self) -> list[Solver]:
+        """Those that are faster than a pass over the graph."""
+        return matrix_solvers(self.start, self.moves) if self.order == 1 else []
 
     def count(self, states: Array, bounds: Array) -> Self:
         """How often joined paths use each start and each move."""

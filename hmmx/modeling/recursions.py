@@ -12,7 +12,7 @@ import numpy as np
 from hmmx.arrays import Array, floats
 from hmmx.errors import ConfigError
 from hmmx.inference.simd import aligned, whole_vectors
-from hmmx.inference.solvers import Frames, GraphSolver, Solver, block_size, matrix_solvers
+from hmmx.inference.solvers import Frames, GraphSolver, Solver, block_size
 from hmmx.inference.threads import parallel_map
 from hmmx.inference.trellis import possible
 from hmmx.modeling.emissions import Emission
@@ -68,8 +68,7 @@ class Recursions:
 
     def _solve(self, attempt: Callable[[Solver, Frames, slice], Array | None]) -> Array:
         chain, bounds, n_rows = self.chain, self.bounds, len(self.x)
-        solvers = matrix_solvers(chain.start, chain.moves) if chain.order == 1 else []
-        solvers.append(GraphSolver(lambda: chain.unrolled))
+        solvers = [*chain.solvers, GraphSolver(lambda: chain.unrolled)]
 
         def solve(sequences: tuple[int, int]) -> Array:
             edges = bounds[sequences[0] : sequences[1] + 1]
@@ -79,8 +78,8 @@ class Recursions:
             return next(totals for totals in attempts if totals is not None)
 
         size = max(block_size(chain.n_states), n_rows // _MOST_SHARDS, chain.moves.size // 4)
-        cuts = np.unique(bounds.searchsorted([*range(0, n_rows, size), n_rows]))
-        return np.concatenate(parallel_map(solve, list(pairwise(cuts.tolist()))))
+        cuts = sorted({*bounds.searchsorted([*range(0, n_rows, size), n_rows]).tolist()})
+        return np.concatenate(parallel_map(solve, list(pairwise(cuts))))
 
     def _log_prob(self, x: Array) -> Array:
         scores, n_states = self.emission.log_prob(x), self.chain.n_states

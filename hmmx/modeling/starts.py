@@ -13,6 +13,8 @@ from hmmx.arrays import Array
 from hmmx.modeling.estimation import clusters, equal_parts, standardised
 from hmmx.modeling.markov import Markov
 
+_LEVELS = np.linspace(0.005, 0.995, 25)
+
 
 def assignments(points: Array, bounds: Array, chain: Markov, rng: Generator) -> Iterator[Array]:
     """An endless series of them, the one that most often works first."""
@@ -27,6 +29,7 @@ def assignments(points: Array, bounds: Array, chain: Markov, rng: Generator) -> 
 def _in_any_order(points: Array, n: int, rng: Generator) -> Iterator[Array]:
     while True:
         yield clusters(points, n, rng)
+        yield clusters(points, n, rng, _lumpiness(points))
         yield clusters(_surroundings(points, 9), n, rng)
         yield _far_apart(points, n, rng)
         yield clusters(_surroundings(points, 33), n, rng)
@@ -64,6 +67,13 @@ def _at_changes(points: Array, n: int) -> Array:
         states[cut:] += 1
         pieces = [(first, cut), (cut, end)]
     return states
+
+
+def _lumpiness(points: Array) -> Array:
+    """For each column, exp(-entropy): about 1 for plain noise, and more where values bunch."""
+    quantiles = np.quantile(standardised(points[:: 1 + len(points) // 4096]), _LEVELS, axis=0)
+    widths = np.diff(quantiles, axis=0).clip(0.01) * len(_LEVELS) / 4
+    return np.exp(-np.log(widths).mean(axis=0))
 
 
 def _surroundings(points: Array, window: int) -> Array:

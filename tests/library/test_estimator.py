@@ -85,6 +85,15 @@ def test_fitting_changes_neither_the_data_nor_the_settings(source, x):
     assert source.fit(x).history_ == clone(source).fit(x).history_ == first
 
 
+def test_changed_parameters_take_effect(source, x):
+    before = source.score(x)
+    source.transitions_[:] = 0.5
+    assert source.score(x) == HMM.from_params(EVEN, [EVEN, EVEN], source.emission).score(x) < before
+    source.transitions_ = np.eye(3)
+    with pytest.raises(ConfigError, match="does not fit"):
+        source.score(x)
+
+
 def test_a_warm_start_goes_on(x):
     whole = HMM(3, max_iter=4, tol=None, n_init=1, random_state=0).fit(x)
     halves = clone(whole).set_params(max_iter=2, warm_start=True).fit(x).fit(x)

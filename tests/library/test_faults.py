@@ -78,6 +78,27 @@ def test_every_seed_finds_three_levels(lengths):
         assert_allclose(means[:, 0], [0, 6, 12], atol=1)
 
 
+def test_levels_are_found_beside_columns_of_noise():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(500, 3)) + np.outer(rng.integers(3, size=500), [6, 0, 0])
+        means = HMM(3, random_state=seed).fit(x).emission_.means_
+        assert_allclose(means[:, 0], [0, 6, 12], atol=0.5)
+
+
+@pytest.mark.parametrize("covariance", ["diag", "full"])
+def test_no_state_collapses_on_a_rounded_value(covariance):
+    for seed in range(8):
+        x, states = levels([0, 2, 0, 2], 150, seed)
+        model = HMM(2, Gaussian(covariance), random_state=seed).fit(x.round())
+        assert np.mean(model.predict(x.round()) == states % 2) > 0.95
+
+
+def test_exact_levels_are_not_taken_for_rounding():
+    x = np.r_[np.zeros(300), 1, np.zeros(300), np.repeat([1, 2], 300)]
+    assert_array_equal(HMM(3, random_state=0).fit(x).predict(x), x)
+
+
 def test_forbidden_moves_stay_forbidden():
     x, _ = levels([0, 5, 10, 0, 5], 20)
     moves = np.array([[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]])

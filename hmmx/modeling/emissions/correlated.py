@@ -12,7 +12,6 @@ import numpy as np
 from hmmx.arrays import Array
 from hmmx.modeling.emissions.base import LEAST_MASS
 
-_LEAST_EIGENVALUE = 1e-9  # of standardised columns; rounding would show in a thinner Gaussian
 _CELLS = 2**20  # the most cells that the holes of one group of rows take
 
 Holes = list[tuple[Array, Array]]  # rows [n], and the m columns that each one lacks [n, m]
@@ -111,12 +110,11 @@ class Factored:
             yield rows, columns, doubts
 
 
-def floored(covariances: Array, spread: Array, floor: float) -> Array:
-    """The nearest matrices that have, in every direction, this share of the columns' variance."""
-    units = np.outer(np.sqrt(spread), np.sqrt(spread))
+def floored(covariances: Array, least: Array) -> Array:
+    """The nearest matrices that are, in every direction, as wide as these variances."""
+    units = np.outer(np.sqrt(least), np.sqrt(least))
     values, vectors = np.linalg.eigh(covariances / units)
-    least = np.maximum(max(floor, _LEAST_EIGENVALUE), 1e-13 * values[:, -1:])
-    lacking = np.maximum(least - values, 0.0)
+    lacking = np.maximum(np.maximum(1.0, 1e-13 * values[:, -1:]) - values, 0.0)
     raised = covariances + (vectors * lacking[:, None]) @ vectors.mT * units
     return (raised + raised.mT) / 2
 

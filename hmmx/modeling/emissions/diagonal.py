@@ -3,8 +3,19 @@
 import numpy as np
 
 from hmmx.arrays import Array, floats
+from hmmx.errors import ConfigError
 from hmmx.inference.jit import kernel
-from hmmx.inference.simd import LANES, lane, load, padded, repeat, splat, store, total
+from hmmx.inference.simd import (
+    LANES,
+    lane,
+    load,
+    padded,
+    repeat,
+    splat,
+    store,
+    total,
+    whole_vectors,
+)
 from hmmx.inference.threads import parallel_map
 from hmmx.modeling.emissions.base import LEAST_MASS
 
@@ -14,13 +25,15 @@ _SHARD = 2**22  # products in one thread's piece of work
 
 def log_density(x: Array, means: Array, variances: Array) -> Array:
     """[N, K] log densities of the values that are present."""
-    variances = np.broadcast_to(variances, means.shape)  # the kernel checks no index
+    if variances.shape != means.shape:  # the kernel checks no index
+        raise ConfigError(f"The means are {means.shape}, but the variances {variances.shape}.")
     n_cells = len(x) * len(means)
     cells = np.empty((1, n_cells + LANES))
-    norms = -0.5 * np.log(2 * np.pi * variances)
-    norms = np.column_stack([norms, norms.sum(axis=1)])
-    centres, factors = padded(means.T), padded(0.5 / variances.T)
-    _log_density(floats(x), centres, factors, padded(norms.T), len(means), cells)
+    tables = np.zeros((3, x.shape[1] + 1, whole_vectors(len(means))))
+    cut, norms = tables[:, :-1, : len(means)], tables[2]
+    cut[0], cut[1], cut[2] = means.T, 0.5 / variances.T, -0.5 * np.log(2 * np.pi * variances.T)
+    norms[-1] = norms.sum(axis=0)
+    _log_density(floats(x), tables[0], tables[1], norms, len(means), cells)
     return cells[0, :n_cells].reshape(len(x), len(means))
 
 

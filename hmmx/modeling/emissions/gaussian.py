@@ -17,6 +17,9 @@ from hmmx.modeling.emissions.base import LEAST_MASS, Emission, require_columns
 Covariance = Literal["diag", "full", "tied", "spherical"]
 Floor = Annotated[float, Gt(0)]
 
+_THINNEST_MATRIX = 1e-9  # the least floor for a matrix; rounding would show in a thinner one
+_SURVEYED = 512  # rows that are searched for the step to which the values were rounded
+
 
 @dataclass
 class Gaussian(Emission):
@@ -71,6 +74,7 @@ class Gaussian(Emission):
         self.spread_ = np.where(varies, variances[0], np.maximum((1e-6 * self.centre_) ** 2, 1.0))
         if self.covariance == "spherical" and varies.any():
             self.spread_[:] = variances[0].mean()
+        self.steps_, self.levels_ = _rounding(x[:: 1 + len(x) // _SURVEYED])
 
     def init(self, x: Array, weights: Array, rng: Generator) -> None:
         self._start(x, weights)
@@ -82,7 +86,7 @@ class Gaussian(Emission):
         require_columns(x, self.means_.shape[1])
         if self._correlated:
             self.means_, matrices = self._factored().moments(x, weights)
-            self._set_matrices(correlated.floored(matrices, self.spread_, self.floor))
+            self._set_matrices(correlated.floored(matrices, self._least()))
         else:
             self._update_columns(x, weights)
 
@@ -132,8 +136,18 @@ class Gaussian(Emission):
         if self.covariance == "spherical":
             variances[:] = np.average(variances, axis=1, weights=mass + 1e-300, keepdims=True)
             used = used.max(axis=1, keepdims=True)
-        variances = np.maximum(variances, self.floor * self.spread_)
+        variances = np.maximum(variances, self._least())
         self.variances_ = np.where(used, variances, self.variances_)
+
+    def _least(self) -> Array:
+        """No state is narrower than the data's rounding, or it would collapse on one value.
+
+        A column with few enough levels for a state each is taken as exact.
+        """
+        floor = max(self.floor, _THINNEST_MATRIX) if self._correlated else self.floor
+        rounding = np.where(self.levels_ > len(self.means_), self.steps_**2 / 12, 0.0)
+        least = np.maximum(floor * self.spread_, rounding)
+        return least.min(keepdims=True) if self.covariance == "spherical" else least
 
     def _set_matrices(self, matrices: Array) -> None:
         self.matrices_: Array = matrices  # one for each state, or one that is tied
@@ -147,6 +161,15 @@ class Gaussian(Emission):
         ):
             kept = self._kept = correlated.Factored(self.means_, self.matrices_)
         return kept
+
+
+def _rounding(x: Array) -> tuple[Array, Array]:
+    """Each column's step, where values repeat on an even grid, else 0; and its count of values."""
+    gaps = np.diff(np.sort(x, axis=0), axis=0)
+    least = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
+    n_gaps, n_even = (gaps > 0).sum(axis=0), ((gaps > 0) & (gaps < 1.01 * least)).sum(axis=0)
+    on_grid = (gaps == 0).any(axis=0) & (n_even > 1) & (2 * n_even > n_gaps)
+    return np.where(on_grid, least, 0.0), n_gaps + 1
 
 
 def _matrices(given: Array, n_states: int, n_columns: int, tied: bool) -> Array:
