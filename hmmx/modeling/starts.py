@@ -70,10 +70,10 @@ def _at_changes(points: Array, n: int) -> Array:
 
 
 def _lumpiness(points: Array) -> Array:
-    """For each column, exp(-entropy): about 1 for plain noise, and more where values bunch."""
+    """For each column, exp(-2·entropy): about 1 for plain noise, and more where values bunch."""
     quantiles = np.quantile(standardised(points[:: 1 + len(points) // 4096]), _LEVELS, axis=0)
     widths = np.diff(quantiles, axis=0).clip(0.01) * len(_LEVELS) / 4
-    return np.exp(-np.log(widths).mean(axis=0))
+    return np.exp(-2 * np.log(widths).mean(axis=0))
 
 
 def _surroundings(points: Array, window: int) -> Array:
