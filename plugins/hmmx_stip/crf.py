@@ -30,7 +30,7 @@ class DurationCrf(Model):
     weights: Literal["discriminative", "log_odds"] = "discriminative"
     n_phases: Annotated[int, Interval(ge=1, le=32)] = 3  # of an action, in order; the thesis has 1
     duration: Duration = field(default_factory=GaussianDuration)  # of a phase
-    grammar: dict[str, list[str]] | None = None  # label -> the only labels that it may come after
+    grammar: dict[str, list[str]] = field(default_factory=dict)  # label -> what it may come after
     evidence: Annotated[float, Gt(0)] = 1.0  # the weight of the frames against the durations
     shrinkage: Annotated[float, Gt(0)] = 0.3  # of discriminative weights
 

@@ -21,10 +21,7 @@ def describe(dx: Array, dy: Array, floor: float, points: Array, cells: Sequence[
     Histograms are normalised and square-rooted. `floor` is added to the mean length of the
     vectors first, so that a field which is weaker than it stays weak.
     """
-    sizes = integers(cells)
-    histograms = _histograms(_integral(dx, dy), integers(points), sizes)
-    totals = histograms.sum(axis=2) + floor * (4 * sizes) ** 2
-    return np.minimum(512 * np.sqrt(histograms / totals[..., None]) + 0.5, 255).astype(np.uint8)
+    return _histograms(_integral(dx, dy), floor, integers(points), np.array(cells))
 
 
 def mirrored(descriptors: Array) -> Array:
@@ -57,9 +54,10 @@ def _integral(dx: Array, dy: Array) -> Array:
 
 
 @kernel
-def _histograms(table: Array, points: Array, cells: Array) -> Array:
+def _histograms(table: Array, floor: float, points: Array, cells: Array) -> Array:
     height, width = table.shape[0] - 1, table.shape[1] - 1
-    histograms = np.empty((len(points), len(cells), LENGTH), np.float32)
+    descriptors = np.empty((len(points), len(cells), LENGTH), np.uint8)
+    bins = np.empty(LENGTH, np.float32)
     for n in range(len(points)):
         for scale, cell in enumerate(cells):
             for place in range(16):
@@ -72,5 +70,8 @@ def _histograms(table: Array, points: Array, cells: Array) -> Array:
                 for k in range(8):
                     below = table[bottom, right, k] - table[bottom, left, k]
                     above = table[top, right, k] - table[top, left, k]
-                    histograms[n, scale, 8 * place + k] = max(below - above, 0)
-    return histograms
+                    bins[8 * place + k] = max(below - above, np.float32(0))
+            factor = np.float32(512**2 / (bins.sum() + floor * (4 * cell) ** 2))
+            for i in range(LENGTH):
+                descriptors[n, scale, i] = min(int(np.sqrt(bins[i] * factor) + 0.5), 255)
+    return descriptors

@@ -26,17 +26,20 @@ class Frame(NamedTuple):
     """A frame at the working size, with what each window that holds it would compute again."""
 
     half: Array  # uint8, at half the size
-    smooth: Array  # float32, less the mean so that flicker of the lights is no motion
+    planes: Array  # [3, H, W] float32, of which the next three are views
+    smooth: Array  # less the mean, so that flicker of the lights is no motion
     dx: Array
     dy: Array
     contrast: float
 
     @classmethod
     def of(cls, grey: Array) -> "Frame":
-        smooth = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 1.0)
-        mean, deviation = (value.item() for value in cv2.meanStdDev(smooth))
-        dx, dy = (cv2.Sobel(smooth, -1, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
-        return cls(halved(grey), smooth - mean, dx, dy, max(deviation, 1.0))
+        smooth, dx, dy = planes = np.empty((3, *grey.shape), np.float32)
+        mean, deviation = (value.item() for value in cv2.meanStdDev(grey))
+        cv2.GaussianBlur(grey - np.float32(mean), (5, 5), 1.0, dst=smooth)
+        cv2.Sobel(smooth, -1, 1, 0, dx, ksize=1, scale=0.5)
+        cv2.Sobel(smooth, -1, 0, 1, dy, ksize=1, scale=0.5)
+        return cls(halved(grey), planes, smooth, dx, dy, max(deviation, 1.0))
 
 
 class Response(NamedTuple):
@@ -60,8 +63,7 @@ def respond(frames: Sequence[Frame], pace: float) -> Response:
     moments = np.zeros((6, *shape), np.float32)
     flat = moments.reshape(6, -1)
     for a, b, weight in zip(frames, frames[1:], _WEIGHTS, strict=False):
-        planes = (plane.ravel() for plane in (a.dx, b.dx, a.dy, b.dy, a.smooth, b.smooth))
-        _add_moments(*planes, np.float32(weight), np.float32(pace / _SPEED), flat)
+        _add_moments(a.planes.reshape(3, -1), b.planes.reshape(3, -1), weight, pace / _SPEED, flat)
     for moment in moments:
         cv2.GaussianBlur(moment, *_WINDOW, dst=moment)
     return Response(*_measures(flat).reshape(3, *shape))
@@ -115,26 +117,23 @@ def _corners(response: Response, frames: Sequence[Frame]) -> Array:
 def _peaks(strength: Array, allowed: Array) -> Array:
     """[N, 2] x and y of the allowed local maxima, the strongest first."""
     peaks = allowed & (strength >= cv2.dilate(strength, _NEIGHBOURS))
-    inner = peaks[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-    y, x = np.add(np.unravel_index(np.flatnonzero(inner), inner.shape), _MARGIN)
+    peaks[:_MARGIN] = peaks[-_MARGIN:] = peaks[:, :_MARGIN] = peaks[:, -_MARGIN:] = False
+    y, x = np.divmod(np.flatnonzero(peaks), peaks.shape[1])
     return np.column_stack([x, y])[np.argsort(-strength[y, x], kind="stable")]
 
 
 @kernel
-def _add_moments(
-    ax: Array, bx: Array, ay: Array, by: Array, a: Array, b: Array, weight: float, pace: float,
-    moments: Array,
-) -> None:  # fmt: skip
-    """Add the products of the gradient half-way between frames a and b: xx, yy, tt, xy, xt, yt."""
-    half = np.float32(0.5)
-    for i in range(len(a)):
-        x, y, t = (ax[i] + bx[i]) * half, (ay[i] + by[i]) * half, (b[i] - a[i]) * pace
-        moments[0, i] += weight * x * x
-        moments[1, i] += weight * y * y
-        moments[2, i] += weight * t * t
-        moments[3, i] += weight * x * y
-        moments[4, i] += weight * x * t
-        moments[5, i] += weight * y * t
+def _add_moments(a: Array, b: Array, weight: float, pace: float, moments: Array) -> None:
+    """Add the products of the gradient half-way between two frames: xx, yy, tt, xy, xt, yt."""
+    half, share, rate = np.float32(0.5), np.float32(weight), np.float32(pace)
+    for i in range(a.shape[1]):
+        x, y, t = (a[1, i] + b[1, i]) * half, (a[2, i] + b[2, i]) * half, (b[0, i] - a[0, i]) * rate
+        moments[0, i] += share * x * x
+        moments[1, i] += share * y * y
+        moments[2, i] += share * t * t
+        moments[3, i] += share * x * y
+        moments[4, i] += share * x * t
+        moments[5, i] += share * y * t
 
 
 @kernel

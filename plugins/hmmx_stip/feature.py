@@ -108,22 +108,27 @@ class _Extraction:
     def _describe(self, pixels: Array, before: Frame, now: Frame, after: Frame) -> Array:
         """Only what moves is described, or a model would learn the room along with the action.
 
-        Cells are several pixels wide, so fields of half the size serve.
+        Cells are several pixels wide, so fields of half the size serve, cut to where the cells lie.
         """
         change = cv2.absdiff(now.smooth, before.smooth) + cv2.absdiff(after.smooth, now.smooth)
-        change = cv2.GaussianBlur(halved(change), (3, 3), 0.6) * (self.pace / 2)
-        doubtful = max(_MOVING * now.contrast, 3 * median(change[::2, ::2]))
-        moving = change**2 / (change**2 + doubtful**2)
-        grid, parts = (pixels // 2, [cell // 2 for cell in self.settings.cells]), []
+        change = halved(change) * (self.pace / 2 / now.contrast)
+        usual = median(change[::4, ::4])
+        centres, cells = pixels // 2, [cell // 2 for cell in self.settings.cells]
+        left, top = np.maximum(centres.min(axis=0) - 2 * max(cells), 0).tolist()
+        right, bottom = (centres.max(axis=0) + 2 * max(cells) + 1).tolist()
+        region, centres = np.s_[top:bottom, left:right], centres - (left, top)
+        energy = np.square(cv2.GaussianBlur(change[region], (3, 3), 0.6))
+        moving, parts = energy / (energy + max(_MOVING, 3 * usual) ** 2), []
         if self.settings.descriptor != "flow":
-            dx, dy = halved(now.dx) * moving, halved(now.dy) * moving
+            dx, dy = halved(now.dx)[region] * moving, halved(now.dy)[region] * moving
             # Shape varies with clothes and build, so it counts half.
-            parts.append(describe(dx, dy, _FLAT * now.contrast, *grid) // 2)
+            parts.append(describe(dx, dy, _FLAT * now.contrast, centres, cells) // 2)
         if self.settings.descriptor != "shape":
-            flow = cv2.split(optical_flow(now.half, after.half, refinements=0))
-            # The median is the camera's own motion.
-            dx, dy = ((part - median(part[::4, ::4])) * (2 * self.pace) * moving for part in flow)
-            parts.append(describe(dx, dy, _STILL, *grid))
+            flow = optical_flow(now.half[region], after.half[region], refinements=0)
+            if usual > _FLAT:  # most of the frame changes: take off the background's motion
+                flow = flow - np.median(np.vstack([flow[0], flow[-1], flow[:, 0], flow[:, -1]]), 0)
+            dx, dy = (flow[..., axis] * (2 * self.pace) * moving for axis in (0, 1))
+            parts.append(describe(dx, dy, _STILL, centres, cells))
         return np.concatenate(parts, axis=1)
 
 
