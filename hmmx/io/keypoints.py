@@ -12,6 +12,7 @@ import pandas as pd
 from hmmx.arrays import Array
 from hmmx.errors import DataError
 from hmmx.io.table import Table, normal, read_cells, read_table
+from hmmx.io.tracks import deeplabcut_columns
 
 LIMB_JOINTS = tuple(
     f"{side}_{joint}"
@@ -103,18 +104,17 @@ def body_height(joints: Mapping[str, Array]) -> float:
 def _with_one_header(path: Path) -> Table:
     """The table, with DeepLabCut's rows of body parts and coordinates joined into names."""
     raw = read_cells(path)
-    titles = [normal(title) for title in raw.cells.iloc[:4, 0]]
-    if "bodyparts" not in titles or "coords" not in titles:
+    if not (found := deeplabcut_columns(raw)):
         return read_table(path)
-    parts, axes = (raw.cells.iloc[titles.index(title)] for title in ("bodyparts", "coords"))
-    names = ["frame", *(normal(f"{a}_{b}") for a, b in zip(parts, axes, strict=True))]
-    del names[1]
-    if len(set(names)) < len(names):
+    table, parts = found
+    if len({individual for individual, _ in parts}) > 1:
         raise DataError(f"{path} holds several individuals. Keep one person's columns.")
-    cells = raw.cells.iloc[titles.index("coords") + 1 :].set_axis(names, axis=1)
-    if cells.empty:
-        raise DataError(f"{path} has a header but no rows.")
-    return Table(path, cells, raw.separator)
+    names = {"0": "frame"} | {
+        column: normal(f"{part}_{axis}")
+        for (_, part), columns in parts.items()
+        for axis, column in columns.items()
+    }
+    return replace(table, cells=table.cells.rename(columns=names))
 
 
 def _frames(table: Table) -> Array:

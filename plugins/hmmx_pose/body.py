@@ -39,6 +39,7 @@ HIP_WIDTH, _NECK_TO_HEAD, _HAND, _FOOT, _ANKLE_HEIGHT = 0.11, 0.125, 0.06, 0.07,
 
 X, Y, Z = np.eye(3)
 STANDING = np.array([Y, X, *[-Y] * 8])
+_CROSS = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)  # a vector's cross-product matrix
 _LIMBS = ((2, 1), (4, 1), (6, -1), (8, -1))  # the upper part; elbows bend forward, knees back
 
 # The cylinders: one per limb part, then feet, the torso's halves, shoulders, and neck to head.
@@ -64,7 +65,7 @@ def unit(vectors: Array) -> Array:
 def rotation(vectors: Any) -> Array:
     """[..., 3, 3] matrices that turn about each vector by its length."""
     angle = np.linalg.norm(vectors, axis=-1)[..., None, None]
-    cross = np.cross(np.eye(3), unit(np.asarray(vectors))[..., None, :])
+    cross = (vectors @ _CROSS).reshape(*angle.shape[:-2], 3, 3) / np.maximum(angle, 1e-12)
     return np.asarray(np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross)
 
 

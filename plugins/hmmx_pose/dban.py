@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Interval
 
 from hmmx.arrays import Array
+from hmmx.inference.threads import parallel_map
 from hmmx.progress import progress
 from hmmx_pose.examples import Example
 from hmmx_pose.potentials import POTENTIALS, SUMS
@@ -31,6 +32,7 @@ class Dban(Tracker):
     passes: Annotated[int, Interval(ge=0, le=100)] = 3  # of the perceptron; 0 keeps equal weights
 
     weights: ClassVar[Mapping[str, float]] = dict.fromkeys(POTENTIALS, 1.0)
+    width = 500
     view_step = 10.0
     turns = True
 
@@ -49,7 +51,7 @@ class Dban(Tracker):
         ]
         votes = []
         for _ in progress(range(self.passes), "Weights"):
-            leads = np.array([self._lead(*lesson) for lesson in lessons])
+            leads = np.array(parallel_map(lambda lesson: self._lead(*lesson), lessons))
             # The potentials differ a hundredfold in scale, and one step size must suit them all.
             usual = np.sqrt((leads**2).mean(axis=0)) + _LEAST_LEAD
             errors = leads[leads @ self.weights_ < _MARGIN].sum(axis=0) / usual

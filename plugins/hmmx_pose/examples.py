@@ -74,9 +74,9 @@ class Example:
                 for t in sorted({*key_frames[self.sample.id]})
                 if t in self.frames
             ]
-            if len(keys) < 2:
+            if len(keys) < 2 or max(key_frames[self.sample.id]) >= self.sample.n_frames:
                 raise ConfigError(
-                    f"model.key_frames must name two frames of '{self.sample.id}' from "
+                    f"model.key_frames must name two or more frames of '{self.sample.id}' from "
                     f"{self.frames[0]} to {self.frames[-1]}, where '{self.label}' is seen."
                 )
         seen = [s for s in accumulate(self.seen, lambda last, s: s or last) if s]

@@ -25,6 +25,7 @@ class HvtHmm(Tracker):
         "overlap": 30,
         "position": 1,
     }
+    width = 1200  # wide, since the overlap alone says little at first
     view_step = 15.0
     turns = False
 

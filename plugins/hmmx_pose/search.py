@@ -28,7 +28,7 @@ class PoseSearch(Search):
     weights: Array  # of the potentials
     turns: bool  # the body may turn by one view a frame
     starts: Array  # the templates that a path may begin with
-    pruning: Pruning = Pruning(1200, 25.0)
+    pruning: Pruning = Search.pruning
     switches: bool = False
     switch_cost: float = 0.0
 

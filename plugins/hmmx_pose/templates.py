@@ -74,8 +74,8 @@ def _settings(action: Action, step: float, reach: float) -> Iterator[tuple[Array
     """Views, as degrees from the action's own, and the height of a wall before the actor."""
     reach = 180 if action.pan is None else reach
     yield _offsets(reach, step), 0.0
-    lowest = body.joints_of(action.poses())[:, [body.PELVIS, body.NECK], 1].max(axis=1).min()
-    yield from ((_offsets(reach, _WALL_STEP), wall) for wall in _WALLS if wall < lowest)
+    lowest = body.clearance(action.key_poses()).min()
+    yield from ((_offsets(reach, _WALL_STEP), wall) for wall in _WALLS if wall < lowest + 0.1)
 
 
 def _offsets(reach: float, step: float) -> Array:

@@ -29,7 +29,8 @@ from hmmx_pose.results import Namer, with_poses
 from hmmx_pose.search import PoseSearch
 from hmmx_pose.templates import Templates, draw_templates
 
-_TRAINING = Pruning(100, 25.0)
+_MARGIN = 25.0  # a label that falls this far behind is given up
+_TRAINING = Pruning(100, _MARGIN)
 
 
 @dataclass
@@ -61,6 +62,7 @@ class Tracker(Model):
     problem_type = PoseSearch
 
     weights: ClassVar[Mapping[str, float]]  # of the potentials, before any is learned
+    width: ClassVar[int]  # of the beam, unless the decoder says otherwise
     view_step: ClassVar[float]  # degrees between views
     turns: ClassVar[bool]  # whether the view may change within an action
 
@@ -115,7 +117,9 @@ class Tracker(Model):
         """The problem for these frames. `among` marks the actions that may explain them."""
         action = self.templates.action
         labels = np.array([self.labels_.index(a.label) for a in self.actions_])[action]
-        starts = np.arange(len(action)) if among is None else np.flatnonzero(among[action])
+        # Every other pose is start enough, since the next frame's pace makes up the difference.
+        allowed = True if among is None else among[action]
+        starts = np.flatnonzero(allowed & (self.templates.age % 2 == 0))
         problem = PoseSearch(
             seen,
             self.templates,
@@ -125,9 +129,10 @@ class Tracker(Model):
             self.weights_,
             self.turns,
             starts,
+            Pruning(self.width, _MARGIN),
         )
         if switches:  # an action that is just beginning must not be crowded out
-            pruning = Pruning(40, 25.0, per_label=True)
+            pruning = Pruning(40, _MARGIN, per_label=True)
             return replace(problem, switches=True, switch_cost=self.switch_cost, pruning=pruning)
         return problem
 
