@@ -44,13 +44,13 @@ class Watcher:
             return None
         centre = corner + (moments["m10"] / area, moments["m01"] / area)
         spread = ((moments["mu20"] + moments["mu02"]) / area) ** 0.5
-        shape = window.sample(crop, *(centre - corner), spread)
+        shape = window.sample(crop, centre - corner, spread)
         change, velocity = shape[:0], np.full(2, np.nan)
         if self.recent:
             velocity = (centre - self.recent[-1][2]) / spread
         if len(self.recent) >= window.LAG:
             old, old_corner, _ = self.recent[-window.LAG]
-            change = window.difference(shape, window.sample(old, *(centre - old_corner), spread))
+            change = window.difference(shape, window.sample(old, centre - old_corner, spread))
         self.recent.append((crop, corner, centre))
         place = np.array([*((centre + 0.5) * self.zoom - 0.5), spread * self.zoom])
         return Sighting(place, shape, window.grow(shape, window.SLACK), change, velocity)

@@ -15,8 +15,7 @@ Timing = Literal["variable", "none", "explicit"]
 def build_clock(timing: Timing, stays: Stays, templates: Templates) -> Clock:
     """`stays` has a row per primitive. The last pose of an action is held at no cost."""
     primitive, counters = templates.primitive, np.arange(stays.stay.shape[1])
-    steps = np.bincount(primitive, weights=templates.age == 0)
-    steps = np.bincount(primitive) / steps  # the mean duration
+    steps = np.bincount(primitive) / np.bincount(primitive[templates.age == 0])  # mean durations
     first = np.broadcast_to(log(counters == 0), stays.stay.shape)
     last = stays.sizes[:, None] - 1
     tables: tuple[Array, Array, Array, Array]

@@ -69,6 +69,14 @@ class _Definition(_Form):
     primitives: Annotated[list[_Primitive], Field(min_length=1, max_length=200)]
 
 
+_HOLDERS: dict[str, type[_Form]] = {
+    "rotate": _Rotation,
+    "move": _Move,
+    "start": _Change,
+    "primitives": _Primitive,
+}
+
+
 def read_actions(path: Path) -> list[Action]:
     """The actions in a YAML file, or in a folder of them."""
     files = list_folder(path, (".yaml", ".yml")) if require(path).is_dir() else [path]
@@ -113,9 +121,8 @@ def _validate(form: Any, where: str) -> _Definition:
         steps = [str(s + 1 if isinstance(s, int) else s) for s in fault["loc"] if s != "[key]"]
         cause = f"{fault['msg'].removeprefix('Value error, ')}."
         if fault["type"] == "extra_forbidden":
-            kind = _Rotation if "rotate" in steps else _Move if "move" in steps[:-1] else None
-            kind = kind or {1: _Definition, 2: _Change}.get(len(steps), _Primitive)  # type: ignore[assignment]
-            cause = f"there is no such key. {suggest(steps[-1], kind.model_fields)}"
+            holder = next((_HOLDERS[s] for s in steps[-2::-1] if s in _HOLDERS), _Definition)
+            cause = f"there is no such key. {suggest(steps[-1], holder.model_fields)}"
         elif fault["type"] == "model_type":
             cause = "expected keys with values."
         raise DataError(f"{', '.join([where, *steps])}: {cause}") from error

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import islice
 
 import numpy as np
 
@@ -79,7 +79,9 @@ class Example:
                     f"model.key_frames must name two or more frames of '{self.sample.id}' from "
                     f"{self.frames[0]} to {self.frames[-1]}, where '{self.label}' is seen."
                 )
-        seen = [s for s in accumulate(self.seen, lambda last, s: s or last) if s]
+        seen: list[Sighting] = []
+        for sighting in self.seen:
+            seen.append(sighting or seen[-1])
         try:
             return learn_action(self.label, self.joints(self.frames), seen, tilt, keys)
         except DataError as error:
@@ -104,7 +106,7 @@ def gather(
     for label, examples in found.items():
         examples.sort(key=lambda e: (e.sample.id not in key_frames, -e.coverage))
         usable = (example for example in examples if len(example.frames) >= SHORTEST)
-        found[label] = [e for _, e in zip(range(MAX_PER_LABEL), usable, strict=False)]
+        found[label] = list(islice(usable, MAX_PER_LABEL))
     return dict(sorted(found.items()))
 
 

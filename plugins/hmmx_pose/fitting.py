@@ -22,7 +22,7 @@ _STIFFNESS = 0.03  # the overlap that a part must gain to stray a radian from it
 
 def fill_gaps(directions: Array, seen: Sequence[Sighting], view: Array) -> Array:
     """Replace the NaN in [T, 10, 3] directions, working inwards from both ends of each gap."""
-    unknown = np.isnan(directions).any(axis=2)
+    unknown = np.isnan(directions[..., 0])
     guide = _interpolate(directions, unknown)
     filled, done = guide.copy(), unknown.sum(axis=1) == unknown.sum(axis=1).min()
     shapes = np.array([sighting.shape for sighting in seen])

@@ -55,14 +55,15 @@ def learn_action(
         keys = first + _key_frames(signal[first : last + 1])
     else:
         keys = np.array(key_frames)
-        cyclic = np.linalg.norm(signal[keys[0]] - signal[keys[-1]]) < 0.3 * _range(signal[keys])
+        apart = np.linalg.norm(signal[keys] - signal[keys[0]], axis=1)
+        cyclic = bool(apart[-1] < 0.3 * apart.max())
     poses, moves = directions[keys], np.diff(feet[keys], axis=0)
     frames = np.diff(keys).astype(float)
     if cyclic:
         poses[0] = poses[-1] = body.unit(poses[0] + poses[-1])
         moves[:, 1] -= moves[:, 1].sum() * frames / frames.sum()
     rotations = rotations_between(poses[:-1], poses[1:])
-    return Action(label, poses[0], rotations, moves, frames, bool(cyclic), pan)
+    return Action(label, poses[0], rotations, moves, frames, cyclic, pan)
 
 
 def _without_stance(directions: Array) -> Array:
@@ -91,10 +92,6 @@ def _travels(feet: Array) -> bool:
     """Whether the actor goes somewhere and is still under way at the end, so holds no pose."""
     whole, late = (np.linalg.norm(feet[-1, ::2] - feet[t, ::2]) for t in (0, len(feet) * 3 // 4))
     return bool(whole > 0.5 and late > whole / 8)
-
-
-def _range(signal: Array) -> float:
-    return float(2 * np.linalg.norm(signal - signal.mean(axis=0), axis=1).max())
 
 
 def _cycle(signal: Array, travels: bool) -> tuple[int, int, bool]:

@@ -56,9 +56,10 @@ def lift(points: Array, height: float, pan: float, tilt: float) -> Array:
     # The square root would turn small errors in a part's length into large depths.
     length = np.linalg.norm(seen, axis=-1, keepdims=True)
     upright = np.linalg.norm(view[:2, 1])  # the share that the tilt leaves of an upright part
-    depth = np.sqrt(1 - np.minimum(length / (_FULL * upright), 1) ** 2)
+    depth = np.sqrt(1 - np.minimum(length / min(_FULL, 0.9 * upright), 1) ** 2)
     slant = view[2, 1] * body.unit(seen) @ body.unit(view[:2, 1])[:, None]
-    depth = np.where(depth > 0, depth * np.where(_LIKELY @ view[2] < 0, -1, 1)[:, None], slant)
+    likely = _LIKELY + body.STANDING
+    depth = np.where(depth > 0, depth * np.where(likely @ view[2] < 0, -1, 1)[:, None], slant)
     across = body.unit(seen) * np.sqrt(1 - depth**2)
     directions = np.concatenate([across, depth], axis=-1) @ view
     directions[:, 1] = body.X

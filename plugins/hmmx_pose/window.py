@@ -49,14 +49,14 @@ def difference(now: Array, before: Array) -> Array:
 
 
 @kernel
-def sample(mask: Array, x: float, y: float, spread: float) -> Array:
+def sample(mask: Array, centre: Array, spread: float) -> Array:
     """The window on to a mask."""
     rows, step = np.zeros(SIZE, np.uint64), spread / SPREAD
     for j in range(SIZE):
-        row = int(np.floor(y + (j - CENTRE) * step + 0.5))
+        row = int(np.floor(centre[1] + (j - CENTRE) * step + 0.5))
         if 0 <= row < mask.shape[0]:
             for i in range(SIZE):
-                column = int(np.floor(x + (i - CENTRE) * step + 0.5))
+                column = int(np.floor(centre[0] + (i - CENTRE) * step + 0.5))
                 if 0 <= column < mask.shape[1] and mask[row, column]:
                     rows[j] |= np.uint64(1) << np.uint64(i)
     return rows
