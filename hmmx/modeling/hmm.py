@@ -94,6 +94,8 @@ class HMM(Component):
         labels = None if states is None else batch.labels(states)
         if warm:
             chain, classes = self._chain(), self.classes_
+            if (self.n_states or chain.n_states, self.order) != (chain.n_states, chain.order):
+                raise ConfigError("A warm start cannot change n_states or order. Switch it off.")
         else:
             classes = None if labels is None else classes_of(labels, self._implied_states())
             chain = self._first_chain(classes)
@@ -205,7 +207,10 @@ class HMM(Component):
         """Write a model file. Unlike a pickle, reading it runs no code."""
         from hmmx.io import archive
 
-        archive.save(self, Path(path))
+        saved = copy.copy(self)
+        if not isinstance(self.random_state, int | np.integer):  # only a seed can be written
+            saved.random_state = None
+        archive.save(saved, Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

@@ -88,6 +88,14 @@ def test_holes_do_not_bias_a_covariance(covariance):
     assert_allclose(emission.means_, [[0] * 3, [5] * 3], atol=0.07)
 
 
+@pytest.mark.parametrize("covariance", ["full", "tied"])
+def test_shrinkage_weakens_only_the_correlations(covariance):
+    x = np.random.default_rng(0).multivariate_normal([0, 0, 0], TILTED, 50)
+    emission = fitted(Gaussian(covariance, shrinkage=0.25), x, np.full((50, 2), 0.5), steps=3)
+    plain = np.cov(x.T, bias=True)
+    assert_allclose(emission.covariances_[1], 0.75 * plain + 0.25 * np.diag(plain.diagonal()))
+
+
 def test_changed_means_take_effect():
     emission, x = Gaussian.from_params(np.eye(2, 3), TILTED, "tied"), np.ones((1, 3))
     before = emission.log_prob(x)

@@ -98,6 +98,8 @@ def test_a_warm_start_goes_on(x):
     whole = HMM(3, max_iter=4, tol=None, n_init=1, random_state=0).fit(x)
     halves = clone(whole).set_params(max_iter=2, warm_start=True).fit(x).fit(x)
     assert_allclose(halves.history_, whole.history_[2:])
+    with pytest.raises(ConfigError, match="warm start"):
+        halves.set_params(n_states=2).fit(x)
 
 
 def test_scikit_learn_can_drive_it(x):
@@ -112,7 +114,7 @@ def test_scikit_learn_can_drive_it(x):
 
 @pytest.mark.parametrize("order", [1, 2])
 def test_pickles_and_model_files(x, order, tmp_path):
-    model = HMM(emission=GaussianMixture(), order=order, random_state=0)
+    model = HMM(emission=GaussianMixture(), order=order, random_state=np.random.default_rng(0))
     model.fit(x, np.where(x[:, 0] > 3, "é", "low")).save("model.hmmx")
     for copy in (pickle.loads(pickle.dumps(model)), HMM.load(tmp_path / "model.hmmx")):
         assert copy.score(x) == model.score(x)

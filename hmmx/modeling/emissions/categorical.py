@@ -37,6 +37,7 @@ class Categorical(Emission):
         """From [K, symbols] probabilities. Training keeps their zeros."""
         table = parameters.distributions("symbol probabilities", probabilities, 2)
         self = cls(table.shape[1], pseudocount)
+        parameters.check_settings(self)
         self.probabilities_, self.known_ = table, np.ones(table.shape[1], bool)
         return self
 

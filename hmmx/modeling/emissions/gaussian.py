@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from annotated_types import Gt
+from annotated_types import Gt, Interval
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
@@ -30,6 +30,7 @@ class Gaussian(Emission):
 
     covariance: Covariance = "diag"
     floor: Floor = 1e-12  # the least variance, as a share of the column's own
+    shrinkage: Annotated[float, Interval(ge=0, le=1)] = 0.0  # taken off a matrix's correlations
 
     @classmethod
     def from_params(
@@ -41,16 +42,17 @@ class Gaussian(Emission):
     ) -> Self:
         """Means are [K, D] or [K]. Variances are [K, D], [K] or one number; or [K, D, D] for
         full covariances; or [D, D] with `covariance="tied"`."""
-        means, given = (
-            parameters.per_state("means", means),
-            parameters.finite("variances", variances),
-        )
+        means = parameters.per_state("means", means)
+        given = parameters.finite("variances", variances)
         self = cls(covariance or ("full" if given.ndim == 3 else "diag"), **settings)
+        parameters.check_settings(self)
         self.means_ = means
         if self._correlated:
             self._set_matrices(_matrices(given, *means.shape, tied=covariance == "tied"))
         else:
             self.variances_ = parameters.positive("variances", given, means.shape)
+        if covariance == "spherical" and np.ptp(self.variances_, axis=1).any():
+            raise ConfigError("A spherical Gaussian has one variance for all of a state's columns.")
         return self
 
     @property
@@ -86,6 +88,7 @@ class Gaussian(Emission):
         require_columns(x, self.means_.shape[1])
         if self._correlated:
             self.means_, matrices = self._factored().moments(x, weights)
+            matrices *= 1 - self.shrinkage * (1 - np.eye(x.shape[1]))
             self._set_matrices(correlated.floored(matrices, self._least()))
         else:
             self._update_columns(x, weights)

@@ -23,6 +23,7 @@ class Poisson(Emission):
     def from_params(cls, rates: ArrayLike, **settings: Any) -> Self:
         """From rates, [K, D] or [K]."""
         self, table = cls(**settings), parameters.per_state("rates", rates)
+        parameters.check_settings(self)
         self.rates_ = parameters.positive("rates", table, table.shape)
         return self
 

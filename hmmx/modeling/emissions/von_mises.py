@@ -27,6 +27,7 @@ class VonMises(Emission):
     def from_params(cls, means: ArrayLike, concentrations: ArrayLike, **settings: Any) -> Self:
         """From means and concentrations, each [K, D] or [K]."""
         self = cls(**settings)
+        parameters.check_settings(self)
         self.means_ = parameters.per_state("means", means)
         shape = self.means_.shape
         self.concentrations_ = parameters.positive("concentrations", concentrations, shape)
