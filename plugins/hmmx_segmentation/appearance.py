@@ -13,7 +13,7 @@ from hmmx.modeling.estimation import clusters
 
 _FIRST_STEPS = 4  # of EM on the marked blocks
 _KEPT, _FRESH = 600, 150  # a class's blocks that adaptation takes from the marks, and per frame
-_RECENT = 8  # frames that it remembers
+_RECENT, _EVERY = 8, 3  # frames that it remembers, and frames between its EM steps
 _DRIFT = 0.67  # their weight beside the marks
 
 
@@ -40,6 +40,7 @@ class Appearance:
         self.class_of = np.repeat(np.arange(len(sizes)), sizes)
         self.starts = np.cumsum([0, *sizes[:-1]])
         self.mixtures = [deepcopy(blank) for _ in sizes]
+        self._seen = 0
         self._anchors: list[tuple[Array, Array]] = []
         self._recent = [deque[tuple[Array, Array]](maxlen=_RECENT) for _ in sizes]
         for mixture, x, size in zip(self.mixtures, marked, sizes, strict=True):
@@ -70,12 +71,14 @@ class Appearance:
     def adapt(self, x: Array, weights: Array, rng: Generator) -> None:
         """One EM step on the surest blocks of the latest frames. The marked blocks keep a fixed
         share, so that a class cannot drift away from what the user meant."""
+        self._seen += 1
         parts = zip(self.mixtures, self._split(weights), self._anchors, self._recent, strict=True)
         for mixture, own, (marked, marked_weights), recent in parts:
             rows = rng.permutation(np.flatnonzero(own.sum(axis=1) > 0.8))[:_FRESH]
-            if not rows.size:
+            if rows.size:
+                recent.append((x[rows], own[rows]))
+            if not recent or self._seen % _EVERY:
                 continue
-            recent.append((x[rows], own[rows]))
             fresh, fresh_weights = map(np.vstack, zip(*recent, strict=True))
             grown = len(recent) / _RECENT
             scale = grown * _DRIFT * len(marked) / len(fresh)

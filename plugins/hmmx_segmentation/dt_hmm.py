@@ -24,7 +24,7 @@ from hmmx_segmentation.refine import pixel_classes
 from hmmx_segmentation.settings import Settings
 from hmmx_segmentation.volume import Volume
 
-_EXAMPLES = 2000  # marked blocks that a class first learns from
+_EXAMPLES = 1500  # marked blocks that a class first learns from
 _MAX_CELLS = 40_000_000  # features and scores of all the blocks in a window
 
 

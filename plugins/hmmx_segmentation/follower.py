@@ -20,13 +20,14 @@ from hmmx_segmentation.maps import Region, crop, fetch
 from hmmx_segmentation.volume import Slice, Volume
 
 _EDGE_OF_MOTION = 10  # the colour contrast that one block per frame of unlike motion is worth
+_SURE = 2.0  # log odds of the background beyond which a block is not decoded
 _ROUGH = 0.1  # the weight of a rough mark
 
 
 @dataclass
 class Frame:
     blocks: Blocks
-    region: Region  # outside it all is background
+    places: Array  # of the nodes in the flattened frame; all other blocks are background
     slice: Slice
     belief: Array  # [classes, rows, columns] over the whole frame
 
@@ -43,8 +44,11 @@ class Follower:
         self.absent[0] = False
         unlinked = np.full(shares.shape[1:], -1)
         lattice = Lattice.of_frame(crop(colour, region), unlinked, np.zeros(unlinked.shape))
-        evidence = _ROUGH * maps.log_share(shares) if rough else log(shares)
-        self.last = self._frame(blocks, region, lattice, evidence, marked)
+        evidence = log(shares)
+        if rough:  # grown regions overshoot, so their background is the surer part
+            evidence = _ROUGH * maps.log_share(shares)
+            evidence[0] += 4 * _ROUGH
+        self.last = self._frame(blocks, region, lattice, evidence, marked, prune=False)
         if not self.settings.contrast:
             volume.count_neighbours(self.last.slice)
         if rough:
@@ -94,25 +98,33 @@ class Follower:
             guess = maps.softmax(2 * evidence + 0.25 * maps.log_share(step.carried))
             more, own = self.motion.evidence(step, carried, guess)
             look, evidence = np.concatenate([look, _EDGE_OF_MOTION * own]), evidence + more
-        sources = _nodes_at(origins[region], last.region)
+        sources = _nodes_at(origins[region], last)
         if settings.dimensions == 2:
             sources[:] = -1
         lattice = Lattice.of_frame(look, sources, maps.difference(step.colour, before))
-        return self._frame(blocks, region, lattice, evidence, carried)
+        return self._frame(blocks, region, lattice, evidence, carried, settings.track)
 
     def _frame(
-        self, blocks: Blocks, region: Region, lattice: Lattice, evidence: Array, belief: Array
+        self,
+        blocks: Blocks,
+        region: Region,
+        lattice: Lattice,
+        evidence: Array,
+        belief: Array,
+        prune: bool,
     ) -> Frame:
-        x = observations(crop(blocks.values, region))
         evidence[self.absent] = -np.inf
-        part = Slice(lattice, x, evidence.reshape(len(evidence), -1), self.volume.emit(x))
-        return Frame(blocks, region, part, belief)
+        places = np.arange(belief[0].size).reshape(belief.shape[1:])[region].ravel()
+        nodes = _in_doubt(evidence) if prune else np.arange(len(places))
+        x = observations(_take(blocks.values, places[nodes]))
+        part = Slice(lattice.keep(nodes), x, _take(evidence, nodes), self.volume.emit(x))
+        return Frame(blocks, places[nodes], part, belief)
 
     def _decode(self, window: list[Frame], anchor: Frame | None = None) -> None:
         """Set the frames' beliefs. The anchor is the frame before them, whose classes are fixed."""
         volume, slices = self.volume, [frame.slice for frame in window]
         if anchor:
-            fixed = log(crop(anchor.belief, anchor.region)).reshape(len(anchor.belief), -1)
+            fixed = log(_take(anchor.belief, anchor.places))
             slices.insert(0, replace(anchor.slice, evidence=fixed))
         if self.settings.iterations:
             volume.train(slices)
@@ -123,10 +135,10 @@ class Follower:
             volume.appearance.adapt(slices[-1].x, votes[-1], volume.rng)
 
     def _believe(self, frame: Frame, weights: Array) -> None:
-        frame.belief = np.zeros_like(frame.belief)
-        frame.belief[0] = 1
-        inside = crop(frame.belief, frame.region)
-        inside[:] = self.volume.appearance.by_class(weights).reshape(inside.shape)
+        belief = np.zeros((len(frame.belief), frame.belief[0].size), np.float32)
+        belief[0] = 1
+        belief[:, frame.places] = self.volume.appearance.by_class(weights)
+        frame.belief = belief.reshape(frame.belief.shape)
 
     def _remember(self) -> None:
         self.place.update(self.last.belief)
@@ -146,10 +158,19 @@ def block_flow(blocks: Blocks, before: Blocks) -> Array:
     return cv2.resize(flow, (columns, rows)) * (rows / len(flow))
 
 
-def _nodes_at(positions: Array, region: Region) -> Array:
-    """The numbers that the blocks nearest to these positions have within a region, or -1."""
-    rows, columns = region
-    x = np.rint(positions[..., 0]).astype(np.int64) - columns.start
-    y = np.rint(positions[..., 1]).astype(np.int64) - rows.start
-    width, height = columns.stop - columns.start, rows.stop - rows.start
-    return np.where((x >= 0) & (x < width) & (y >= 0) & (y < height), y * width + x, -1)
+def _in_doubt(evidence: Array) -> Array:
+    """The blocks that could be an object's, with a rim of background around them."""
+    lead = evidence[0] - evidence[1:].max(axis=0)
+    open_to_doubt = lead <= max(_SURE, lead.min())
+    return np.flatnonzero(cv2.dilate(open_to_doubt.view(np.uint8), np.ones((7, 7), np.uint8)))
+
+
+def _take(layers: Array, places: Array) -> Array:
+    return layers.reshape(len(layers), -1).take(places, axis=1)
+
+
+def _nodes_at(positions: Array, frame: Frame) -> Array:
+    """The frame's node that is nearest to each position, or -1."""
+    nodes = np.full(frame.belief.shape[1:], -1, np.float32)
+    nodes.ravel()[frame.places] = np.arange(len(frame.places))
+    return cv2.remap(nodes, positions, None, cv2.INTER_NEAREST, borderValue=-1).astype(np.int64)

@@ -50,6 +50,14 @@ class Lattice:
         parts[0][TEMPORAL] = -1
         return cls(np.hstack(parts), np.hstack([frame.contrast for frame in frames]))
 
+    def keep(self, nodes: Array) -> Self:
+        """These nodes of one frame alone, numbered in their order."""
+        numbers = np.full(len(self) + 1, -1)  # the last is where a missing neighbour looks
+        numbers[nodes] = np.arange(len(nodes))
+        neighbours = self.neighbours.take(nodes, axis=1)
+        neighbours[:TEMPORAL] = numbers[neighbours[:TEMPORAL]]
+        return type(self)(neighbours, self.contrast.take(nodes, axis=1))
+
     def __len__(self) -> int:
         return self.neighbours.shape[1]
 

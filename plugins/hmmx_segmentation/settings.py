@@ -11,11 +11,11 @@ class Settings:
     dimensions: Literal[2, 3] = 3  # 2 leaves out every link between frames
     object_states: Annotated[int, Interval(ge=1, le=16)] = 2
     background_states: Annotated[int, Interval(ge=1, le=16)] = 3
-    components: Annotated[int, Interval(ge=1, le=32)] = 5  # Gaussians in a state's mixture
+    components: Annotated[int, Interval(ge=1, le=32)] = 4  # Gaussians in a state's mixture
     variance_floor: Annotated[float, Gt(0)] = 4.0  # in squared 8-bit levels
     min_size: Annotated[float, Ge(0)] = 3.0  # blocks that a Gaussian needs
     window: Annotated[int, Interval(ge=1, le=64)] = 1  # frames that are decoded together
-    trees: Annotated[int, Interval(ge=1, le=1000)] = 2
+    trees: Annotated[int, Interval(ge=1, le=1000)] = 3
     dual: bool = False  # each random tree is joined by its two complementary duals
     training: Literal["viterbi", "baum_welch"] = "viterbi"
     iterations: Annotated[int, Interval(ge=0, le=100)] = 0  # of training, on each window
