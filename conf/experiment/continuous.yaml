@@ -14,4 +14,7 @@ transform:
     standardise:
       causal: true
 model:
-  n_states: 3
+  n_states: 2
+  max_iter: 0
+  emission:
+    floor: 0.02

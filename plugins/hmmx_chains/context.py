@@ -28,19 +28,24 @@ class Context(Transform):
     )  # what counts as recent, in frames
 
     lookahead = 2
+    labelled_ = True
 
     def __post_init__(self) -> None:
         self.lookback = max([1, *self.windows]) + 1
 
+    def fit(self, train: Sequence[Sample], rng: Generator) -> None:
+        self.labelled_ = any(sample.segments() or sample.truth.transcript for sample in train)
+
     def __call__(self, streams: Streams) -> Streams:
         x = streams["features"]
         speed = np.abs(slopes(x, 1))
+        # The root evens out the long tail of speeds.
+        unrest = [np.sqrt(_mean(speed, window, 1)) for window in sorted(self.windows)]
+        if not self.labelled_:  # the rest marks changes, which would be discovered as patterns
+            return widened(streams, [x, *unrest[:1]])
         level = x - np.fmax.reduce(x, initial=np.nan)  # running sums stay exact without the offset
-        blocks = [x, slopes(x, 2)]
-        for window in self.windows:
-            # The root evens out the long tail of speeds.
-            blocks += [np.sqrt(_mean(speed, window, 1)), level - _mean(level, window, 0)]
-        return widened(streams, blocks)
+        distances = [level - _mean(level, window, 0) for window in self.windows]
+        return widened(streams, [x, slopes(x, 2), *unrest, *distances])
 
 
 def _mean(x: Array, back: int, ahead: int) -> Array:
