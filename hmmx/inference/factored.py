@@ -10,7 +10,10 @@ from hmmx.inference import parallel, sparse
 from hmmx.inference.blocks import Blocks
 from hmmx.inference.lazy import LazyProduct
 from hmmx.inference.problems import Decoding
+from hmmx.inference.simd import whole_vectors
 from hmmx.inference.trellis import Trellis, Unfoldable, by_label, possible, require_frames
+
+BEGINNINGS = 24  # that each node keeps in play
 
 
 class Passage(NamedTuple):
@@ -28,7 +31,7 @@ class Factored(Unfoldable):
 
     blocks: Blocks
     scores: Array  # [T, K]
-    width: int = 32  # beginnings that each node keeps in play
+    width: int = BEGINNINGS
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scores", Trellis(self.blocks.lower, self.scores).scores)
@@ -64,7 +67,7 @@ class Factored(Unfoldable):
             (blocks.clocks.stay, blocks.clocks.leave),
             *(blocks.edges, integers(blocks.open_ended)),
             floats(np.empty((0, 0, 0)) if blocks.influence is None else blocks.influence),
-            *(blocks.moves, self.scores, min(self.width, self._beginnings)),
+            *(blocks.moves, self.scores, whole_vectors(min(self.width, self._beginnings))),
             *(blocks.censored, best_only),
         )
         ends = leaving[-1] + upper.final

@@ -1,38 +1,34 @@
 """The factored recursion over blocks of channels, whose cost is polynomial in their number.
 
 Given the frame on which a block began, its channels are independent, so each needs only its own
-forward scores. A node keeps those for its `width` best beginnings, side by side in the last axis,
-where the loops vectorise. A coupled channel sees the others through their scores so far.
+forward scores. A node keeps those for its `width` best beginnings, side by side in whole vectors.
+A coupled channel sees the others through their scores so far.
 """
+
+from typing import Any
 
 import numpy as np
 
 from hmmx.arrays import Array
 from hmmx.inference.jit import kernel
 from hmmx.inference.semi import UNLIKELY, share
+from hmmx.inference.simd import LANES, exp, lane, load, log, maximum, minimum, splat, store
 from hmmx.inference.sparse import NEGLIGIBLE
 
 
 @kernel
-def _join(a: float, b: float, best_only: bool) -> float:
-    high = a if a > b else b
+def _join(a: Any, b: Any, best_only: bool) -> Any:
+    """The larger of two vectors of log scores, or their sum."""
+    high = maximum(a, b)
     if best_only:
         return high
-    gap = -abs(a - b)
-    return high + np.log(1.0 + np.exp(gap)) if gap > NEGLIGIBLE else high
+    return high + log(splat(1.0) + exp(maximum(minimum(a, b) - high, splat(NEGLIGIBLE))))
 
 
 @kernel
-def _gather(
-    into: Array, row: int, table: Array, source: int, weight: float, best_only: bool
-) -> None:
-    if best_only:  # a loop of its own, so that it vectorises
-        for k in range(into.shape[1]):
-            value = table[source, k] + weight
-            into[row, k] = value if value > into[row, k] else into[row, k]
-    else:
-        for k in range(into.shape[1]):
-            into[row, k] = _join(into[row, k], table[source, k] + weight, False)
+def _log(vector: Any) -> Any:
+    """The vector logarithm takes nothing below 1. A state without moves has a norm of 0."""
+    return log(maximum(vector * splat(1e100), splat(1.0))) - splat(np.log(1e100))
 
 
 @kernel
@@ -40,30 +36,30 @@ def _couple(
     edges: Array, influence: Array, moves: Array, held: Array, out: Array, pull: Array
 ) -> None:
     """Set the log `pull` on each state of a node's channels, and normalise the moves in `out`."""
-    for k in range(held.shape[1]):
+    for k in range(0, held.shape[1], LANES):
         for j in range(edges[0], edges[-1]):
-            pull[j, k] = 1.0
+            store(pull, j, k, splat(1.0))
         for o in range(len(edges) - 1):
-            top, mass = -np.inf, 0.0
+            top, mass = splat(-np.inf), splat(0.0)
             for s in range(edges[o], edges[o + 1]):
-                top = max(top, held[s, k])
+                top = maximum(top, load(held, s, k))
             for s in range(edges[o], edges[o + 1]):
-                held[s, k] = np.exp(held[s, k] - top) if top > -np.inf else 1.0
-                mass += held[s, k]
+                store(held, s, k, exp(maximum(load(held, s, k) - top, splat(NEGLIGIBLE))))
+                mass += load(held, s, k)
             for c in range(len(edges) - 1):
                 for j in range(edges[c + 1] - edges[c] if c != o else 0):
-                    mean = 0.0
+                    mean = splat(0.0)
                     for s in range(edges[o], edges[o + 1]):
-                        mean += held[s, k] * influence[s, c, j]
-                    pull[edges[c] + j, k] *= mean / mass
+                        mean += load(held, s, k) * splat(influence[s, c, j])
+                    store(pull, edges[c] + j, k, load(pull, edges[c] + j, k) * mean / mass)
         for c in range(len(edges) - 1):
             for i in range(edges[c], edges[c + 1]):
-                norm = 0.0
+                norm = splat(0.0)
                 for j in range(edges[c + 1] - edges[c]):
-                    norm += moves[i, j] * pull[edges[c] + j, k]
-                out[i, k] -= np.log(norm) if norm > 0.0 else 0.0
+                    norm += splat(moves[i, j]) * load(pull, edges[c] + j, k)
+                store(out, i, k, load(out, i, k) - _log(norm))
         for j in range(edges[0], edges[-1]):
-            pull[j, k] = np.log(pull[j, k])
+            store(pull, j, k, _log(load(pull, j, k)))
 
 
 @kernel
@@ -97,14 +93,14 @@ def forward(
     leaving = np.full((n_frames, n_nodes), -np.inf)
     begins = np.zeros((n_frames, n_nodes, 1 if best_only else width), np.int32)
     shares = np.zeros(begins.shape, np.float32)
-    ends, inside, closed = np.empty(width), np.empty(width), np.empty(width)
+    ends, never = np.empty((1, width)), splat(-np.inf)
     for t in range(n_frames):
         for n in range(n_nodes):
-            entry, low, high = -np.inf if t else node_start[n], edges[n, 0], edges[n, -1]
+            offers, low, high = never if t else splat(node_start[n]), edges[n, 0], edges[n, -1]
             for arc in range(node_offsets[n], node_offsets[n + 1] if t else 0):
-                entry = _join(
-                    entry, leaving[t - 1, node_sources[arc]] + node_weights[arc], best_only
-                )
+                offer = splat(leaving[t - 1, node_sources[arc]] + node_weights[arc])
+                offers = _join(offers, offer, best_only)
+            entry = lane(offers)
             worst, alive = 0, entry > -np.inf
             for k in range(width):
                 worst = k if rank[n, k] < rank[n, worst] else worst
@@ -114,12 +110,12 @@ def forward(
             if len(influence):
                 _couple(edges[n], influence, moves, held, out, pull)
             for s in range(low, high):
-                for k in range(width):
-                    cells[first[s], k] = -np.inf
-                for arc in range(offsets[s], offsets[s + 1]):
-                    _gather(cells, first[s], out, sources[arc], weights[arc], best_only)
-                for k in range(width if len(influence) else 0):
-                    cells[first[s], k] += pull[s, k]
+                for k in range(0, width, LANES):
+                    value = never
+                    for arc in range(offsets[s], offsets[s + 1]):
+                        move = load(out, sources[arc], k) + splat(weights[arc])
+                        value = _join(value, move, best_only)
+                    store(cells, first[s], k, value + load(pull, s, k))
             if entry > rank[n, worst]:
                 base[n, worst], since[n, worst] = entry, t
                 for s in range(low, high):
@@ -127,49 +123,39 @@ def forward(
                     for age in range(1, sizes[s] + 1):
                         cells[first[s] + age, worst] = -np.inf
             for s in range(low, high):
-                last, score = first[s] + sizes[s], scores[t, columns[s]]
-                for k in range(width):
-                    held[s, k] = out[s, k] = -np.inf
-                    cells[last, k] += score + stay[s, sizes[s] - 1]
-                for age in range(sizes[s] - 1, -1, -1):
-                    row, step = first[s] + age, score + stay[s, age - 1] if age else score
-                    hazard = leave[s, age]
-                    if best_only and row + 1 < last:  # the same as below, but in one pass
-                        for k in range(width):
-                            value = cells[row + 1, k] = cells[row, k] + step
-                            held[s, k] = value if value > held[s, k] else held[s, k]
-                            value += hazard
-                            out[s, k] = value if value > out[s, k] else out[s, k]
-                        continue
-                    for k in range(width if row + 1 < last else 0):
-                        cells[row + 1, k] = -np.inf
-                    _gather(cells, row + 1, cells, row, step, best_only)
-                    _gather(held, s, cells, row + 1, 0.0, best_only)
-                    _gather(out, s, cells, row + 1, hazard, best_only)
+                row, last, score = first[s], sizes[s] - 1, splat(scores[t, columns[s]])
+                for k in range(0, width, LANES):
+                    holding, ending, younger = never, never, load(cells, row, k)
+                    for age in range(last + 1):
+                        value = younger
+                        younger = load(cells, row + age + 1, k) + splat(stay[s, age])
+                        value = (_join(value, younger, best_only) if age == last else value) + score
+                        store(cells, row + age + 1, k, value)
+                        holding = _join(holding, value, best_only)
+                        ending = _join(ending, value + splat(leave[s, age]), best_only)
+                    store(held, s, k, holding)
+                    store(out, s, k, ending)
             for k in range(width):
                 age = t - since[n, k]
                 if age:
                     base[n, k] += clock_stay[n, min(age, clock_stay.shape[1]) - 1]
-                rank[n, k] = base[n, k]
-                ends[k] = base[n, k] + clock_leave[n, min(age, clock_leave.shape[1] - 1)]
-            table = held if open_ended[n] else out
-            for c in range(edges.shape[1] - 1):
-                for k in range(width):
-                    inside[k] = closed[k] = -np.inf
-                for s in range(edges[n, c], edges[n, c + 1]):
-                    for k in range(width):
-                        inside[k] = _join(inside[k], held[s, k], best_only)
-                        closed[k] = _join(closed[k], table[s, k] + final[s], best_only)
-                for k in range(width):
-                    rank[n, k] += inside[k]
-                    ends[k] += closed[k]
-            for k in range(width if censored and t == n_frames - 1 else 0):
-                ends[k] = rank[n, k]
-            leaving[t, n] = share(ends, width, best_only)
+                ends[0, k] = clock_leave[n, min(age, clock_leave.shape[1] - 1)]
+            for k in range(0, width, LANES):
+                going, done = load(base, n, k), load(base, n, k) + load(ends, 0, k)
+                for c in range(edges.shape[1] - 1):
+                    holding = ending = never
+                    for s in range(edges[n, c], edges[n, c + 1]):
+                        value = load(held, s, k) if open_ended[n] else load(out, s, k)
+                        holding = _join(holding, load(held, s, k), best_only)
+                        ending = _join(ending, value + splat(final[s]), best_only)
+                    going, done = going + holding, done + ending
+                store(rank, n, k, going)
+                store(ends, 0, k, going if censored and t == n_frames - 1 else done)
+            leaving[t, n] = share(ends[0], width, best_only)
             for k in range(width):
-                if ends[k] > 0.0:
+                if ends[0, k] > 0.0:
                     slot = 0 if best_only else k
-                    begins[t, n, slot], shares[t, n, slot] = since[n, k], ends[k]
+                    begins[t, n, slot], shares[t, n, slot] = since[n, k], ends[0, k]
     return leaving, begins, shares
 
 

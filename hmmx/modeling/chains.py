@@ -20,6 +20,7 @@ Ending = Literal["exit", "early", "open"]
 """A chain ends by its exits; or also, rarely, from any state; or wherever the frames run out."""
 
 _EARLY = 1e-3
+_ARRANGED = 32  # joint states at most, for the search that places them
 
 
 class Tally(NamedTuple):
@@ -114,11 +115,13 @@ class FactorialChain(Chain):
     def renumber(self, states: Array) -> Array:
         """Swap clusters about the grid for as long as their moves come out more independent."""
         n = self.graph.n_states
+        if n > _ARRANGED:
+            return states
         counts = np.bincount(states[:-1] * n + states[1:], minlength=n * n).reshape(n, n) + 0.1
         order, best, before = np.arange(n), -np.inf, None
         while before != best:
             before = best
-            for i, j in combinations(range(min(n, 32)), 2):
+            for i, j in combinations(range(n), 2):
                 trial = order.copy()
                 trial[[i, j]] = order[[j, i]]
                 placed = counts[trial][:, trial]

@@ -22,14 +22,19 @@ def bigram(
     labels: Sequence[str],
     transcripts: Iterable[Sequence[str]] = (),
     grammar: Grammar | None = None,
-    smoothing: float = 1.0,
 ) -> tuple[Array, Array]:
-    """Log probabilities of the first label [L] and of each next label [from, to]."""
+    """Log probabilities of the first label [L] and of each next label [from, to].
+
+    A label falls back on the overall frequencies the more, the more kinds of follower it has had
+    (Witten-Bell). Adding one to each count would drown those of a large vocabulary.
+    """
     index = {label: i for i, label in enumerate([*labels, START])}
-    counts = np.full((len(labels) + 1, len(labels)), smoothing)
+    counts = np.zeros((len(labels) + 1, len(labels)))
     for transcript in transcripts:
         for before, after in zip([START, *transcript], transcript, strict=False):
             counts[index[before], index[after]] += 1
+    overall = counts.sum(axis=0) + 1
+    counts += (counts > 0).sum(axis=1, keepdims=True).clip(1) * overall / overall.sum()
     for label, allowed in (grammar or {}).items():
         for name in (label, *allowed):
             if name not in labels and (name != START or label == START):

@@ -10,13 +10,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from hmmx.arrays import Array, log
-from hmmx.inference.stays import Stays, ranges, with_durations
+from hmmx.errors import ConfigError
+from hmmx.inference.stays import Stays, ranges
+from hmmx.inference.stays import with_durations as with_durations
 from hmmx.inference.trellis import Graph
 
-__all__ = [
-    *("Counts", "Topology", "chain", "concat", "funnel", "loop", "nest", "product"),
-    *("shifted", "unnest", "with_clock", "with_durations"),
-]
+MAX_CROSSINGS = 20_000_000  # arcs between nested graphs; each takes some 100 bytes to build
 
 Topology = Literal["left_right", "skip", "ergodic"]
 
@@ -165,7 +164,13 @@ def _crossings(upper: Graph, graphs: Sequence[Graph]) -> tuple[Graph, tuple[Arra
     first_exit = np.searchsorted(lower.labels[exits], np.arange(len(graphs) + 1))
     first_entry = np.searchsorted(lower.labels[entries], np.arange(len(graphs) + 1))
     n_entries = np.diff(first_entry)[upper.targets]
-    arcs, places = ranges(np.diff(first_exit)[upper.sources] * n_entries)
+    sizes = np.diff(first_exit)[upper.sources] * n_entries
+    if sizes.sum() > MAX_CROSSINGS:
+        raise ConfigError(
+            f"Joining the labels would take {sizes.sum():,} arcs; the limit is {MAX_CROSSINGS:,}. "
+            "Use fewer states or a left-right topology, which has one way in and one way out."
+        )
+    arcs, places = ranges(sizes)
     out, into = np.divmod(places, n_entries[arcs])
     out += first_exit[upper.sources[arcs]]
     into += first_entry[upper.targets[arcs]]

@@ -10,7 +10,7 @@ from hmmx.arrays import Array
 from hmmx.component import Component
 from hmmx.errors import ConfigError
 from hmmx.inference.blocks import Blocks
-from hmmx.inference.factored import Factored
+from hmmx.inference.factored import BEGINNINGS, Factored
 from hmmx.inference.segments import Segments
 from hmmx.inference.stays import Stays
 from hmmx.inference.trellis import Graph, Trellis
@@ -69,7 +69,7 @@ class Network(Component):
             return [[emission] for emission in self.joint]
         return list(map(_merged, zip(*(block.emissions for block in self.blocks), strict=True)))
 
-    def problem(self, scores: Array, width: int = 32) -> Trellis | Segments | Factored:
+    def problem(self, scores: Array, width: int = BEGINNINGS) -> Trellis | Segments | Factored:
         """The cheapest form. It is exact if the network is flat."""
         if not self.flat:
             return Factored(self.factors, scores, width)

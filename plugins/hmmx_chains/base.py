@@ -14,7 +14,7 @@ from numpy.random import Generator
 from hmmx import DataError, Decode, Emission, Graph, Model, Prediction, Sample, Segment, Streams
 from hmmx.arrays import Array, floats
 from hmmx.contracts import OpenStream
-from hmmx.inference.factored import Factored
+from hmmx.inference.factored import BEGINNINGS, Factored
 from hmmx.inference.problems import Decoding
 from hmmx.inference.trellis import Trellis, Unfoldable
 from hmmx.modeling.design import Design
@@ -52,7 +52,7 @@ class ChainModel(Model):
     max_iter: Annotated[int, Ge(0)] = 15
     inference: Literal["factored", "exact"] = "factored"
     max_states: Annotated[int, Ge(1)] = 1_000_000  # the budget of exact inference
-    beginnings: Annotated[int, Interval(ge=1, le=10_000)] = 32  # that factored inference keeps
+    beginnings: Annotated[int, Interval(ge=1, le=10_000)] = BEGINNINGS  # of a block, if factored
     # The weight of the frames against moves and durations: by default 1 in clips, and in streams
     # the less the more each frame repeats the one before.
     scale: Annotated[float, Gt(0)] | None = None
