@@ -66,7 +66,11 @@ class Chain(Component):
         )
         stays = Stays.single(graph.n_states)
         if duration:
-            stays = duration.stays([length] * n_states, [length / 2] * n_states)
+            stays = _lasting(
+                duration.stays([length] * n_states, [length / 2] * n_states),
+                graph,
+                ending == "open",
+            )
         return cls(graph, graph, stays, duration, ending == "open", **settings)
 
     @classmethod
@@ -88,7 +92,8 @@ class Chain(Component):
 
     def update_stays(self, lengths: Array, excess: Array) -> None:
         if self.duration:
-            self.stays = self.duration.fit(_histogram(self.stays, lengths, excess, self.open))
+            stays = self.duration.fit(_histogram(self.stays, lengths, excess, self.open))
+            self.stays = _lasting(stays, self.graph, self.open)
 
     def _posterior(self, start: Array, arcs: Array, final: Array) -> Graph:
         prior = self.prior
@@ -203,6 +208,13 @@ def _estimated(graph: Graph, start: Array, arcs: Array, final: Array, open: bool
         weights=log(arcs / totals[graph.sources]),
         final=np.zeros(graph.n_states) if open else log(final / totals),
     )
+
+
+def _lasting(stays: Stays, graph: Graph, open: bool) -> Stays:
+    """An open chain has no exit, so a state with no successor lasts for as long as it must."""
+    ends = (np.bincount(graph.sources, minlength=graph.n_states) == 0) & open
+    stay, leave = (np.where(ends[:, None], 0.0, table) for table in (stays.stay, stays.leave))
+    return Stays(stay, leave, np.where(ends, 1, stays.sizes))
 
 
 def _histogram(stays: Stays, lengths: Array, excess: Array, censored: bool) -> Array:

@@ -16,7 +16,16 @@ from hmmx.modeling.chains import Tally
 from hmmx.modeling.estimation import iterate
 from hmmx.modeling.graphs import Counts, unnest
 from hmmx.modeling.network import Network
-from hmmx.modeling.units import Batch, Evidence, Ledger, Unit, counts_of, emitted, share_out
+from hmmx.modeling.units import (
+    Batch,
+    Evidence,
+    Ledger,
+    Unit,
+    counts_of,
+    emitted,
+    endless,
+    share_out,
+)
 
 TOLERANCE = 1e-3  # of the log-likelihood per frame
 MAX_CELLS = 30_000_000  # frames times states of one alignment; each takes some 60 bytes
@@ -44,7 +53,7 @@ class Lesson(NamedTuple):
         graph = Graph.from_matrix(moves[0, 1:-1], moves[1:-1, 1:-1], moves[1:-1, -1])
         distinct = list(dict.fromkeys(placed))
         columns = np.c_[[distinct.index(unit) for unit in placed]]
-        return Network(replace(graph, columns=columns, labels=labels), distinct)
+        return Network(replace(graph, columns=columns, labels=labels), distinct, endless(placed[0]))
 
 
 def train(lessons: Sequence[Lesson], max_iter: int, best_only: bool = False) -> list[float]:
@@ -101,7 +110,10 @@ def _through_states(
 ) -> tuple[float, Counts]:
     """One exact pass over all the levels of a single channel."""
     usage = network.segments(network.scores(batch.rows)).usage(batch.bounds, best_only)
-    above, below = unnest(network.top, network.chains, counts_of(usage, batch.bounds))
+    used = counts_of(usage, batch.bounds)
+    if network.censored:  # the last frame ends no stay and no chain
+        used.final[:], usage.lengths[1] = 0, 0
+    above, below = unnest(network.top, network.chains, used)
     edges = np.cumsum([0, *(graph.n_states for graph in network.chains)])
     for node, counts, first, end in zip(network.nodes, below, edges, edges[1:], strict=False):
         (chain,), occupied = node.chains, usage.occupied[:, first:end]

@@ -136,6 +136,11 @@ class Level(Component):
 Unit = Block | Level
 
 
+def endless(unit: Unit) -> bool:
+    """Whether the frames may run out in the middle of one of its blocks."""
+    return isinstance(unit, Level) and unit.chain.open
+
+
 def flatten(upper: Graph, units: Sequence[Unit]) -> Graph:
     """From a graph whose columns are units, one whose columns are their blocks, in order."""
     offsets = np.cumsum([0, *(len(unit.blocks) for unit in units)])

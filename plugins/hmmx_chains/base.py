@@ -24,7 +24,7 @@ from hmmx.modeling.graphs import Topology
 from hmmx.modeling.move_hold import MoveHold
 from hmmx.modeling.network import Network
 from hmmx.modeling.training import Lesson
-from hmmx.modeling.units import Batch, Unit
+from hmmx.modeling.units import Batch, Unit, endless
 from hmmx.samples import BACKGROUND, segments_of
 from hmmx.streaming import Stream
 from hmmx_chains import learning
@@ -206,7 +206,7 @@ class ChainModel(Model):
             for label in adjoining(orders):
                 upper = with_twin(upper, self.labels_.index(label))
                 self.labels_.append(label)
-        self.network_ = Network(upper, parts, censored=self.goal_ == "segments")
+        self.network_ = Network(upper, parts, self.goal_ == "segments" or any(map(endless, parts)))
         if self.inference == "exact" and not self.network_.flat:
             self.network_.require_budget(self.max_states)
         return lessons
