@@ -19,9 +19,9 @@ def foreground(frames: Iterable[Array], pixels: int = WORKING_PIXELS) -> Iterato
     differences = np.array([_difference(sample, scene) for sample in samples])
     threshold = _threshold(differences)
     moving = np.array([_mask(difference, threshold) for difference in differences])
-    scene = _without_actor(scene, moving, threshold)
+    scene, thresholds = _without_actor(scene, moving, threshold)
     for frame in frames:
-        yield _mask(_difference(_prepare(frame, pixels), scene), threshold)
+        yield _mask(_difference(_prepare(frame, pixels), scene), thresholds)
 
 
 def _spread(frames: Iterable[Array]) -> list[Array]:
@@ -50,7 +50,7 @@ def _threshold(differences: Array) -> float:
     return float(max(4 * np.median(differences[:, ::2, ::2]) + 2, 0.2 * peaks))
 
 
-def _mask(difference: Array, threshold: float) -> Array:
+def _mask(difference: Array, threshold: float | Array) -> Array:
     """What differs, less the parts that are specks beside the largest."""
     mask = difference > threshold
     closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 3), np.uint8))
@@ -60,28 +60,31 @@ def _mask(difference: Array, threshold: float) -> Array:
     return np.asarray(areas >= max(0.15 * areas.max(), 4))[parts]
 
 
-def _without_actor(scene: Array, moving: Array, threshold: float) -> Array:
-    """The median scene, less the body of an actor who never leaves the spot.
+def _without_actor(scene: Array, moving: Array, threshold: float) -> tuple[Array, float | Array]:
+    """The median scene, less the body of an actor who never leaves the spot, and its thresholds.
 
     Such a body is an upright shape that touches the motion and differs from what lies to its
-    left and right. It is painted over from the sides.
+    left and right. It is painted over from the sides, which is only as true as the scene is plain.
     """
     swept = moving.any(axis=0)
     centres = [np.nonzero(mask)[1].mean() for mask in moving if mask.any()]
     if not centres:
-        return scene
+        return scene, threshold
     height = np.ptp(np.nonzero(swept)[0]) + 1
     if np.ptp(np.quantile(centres, [0.1, 0.9])) > 0.6 * height:
-        return scene
+        return scene, threshold
     reach = max(3, scene.shape[1] // 6)
     padded = np.pad(scene, ((0, 0), (reach, reach), (0, 0)), mode="reflect")
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=1)
     sides = np.median(windows[..., :: max(1, reach // 8)], axis=-1).astype(np.uint8)
-    upright = (_difference(scene, sides) > 0.8 * threshold).view(np.uint8)
+    contrast = _difference(scene, sides)
+    texture = 3.5 * np.median(contrast)
+    upright = (contrast > max(0.8 * threshold, texture)).view(np.uint8)
     upright = cv2.morphologyEx(upright, cv2.MORPH_OPEN, np.ones((3, 2), np.uint8))
     upright = cv2.morphologyEx(upright, cv2.MORPH_CLOSE, np.ones((7, 3), np.uint8))
     parts = cv2.connectedComponents(upright)[1]
     near = cv2.dilate(swept.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
     body = np.isin(parts, parts[near & (parts > 0)])
     body = cv2.dilate(body.view(np.uint8), np.ones((3, 3), np.uint8))  # with its blurred edge
-    return np.where(body[..., None], sides, scene)
+    thresholds = np.where(body, max(threshold, texture), threshold)
+    return np.where(body[..., None], sides, scene), thresholds
