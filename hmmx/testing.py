@@ -15,10 +15,11 @@ from numpy.random import Generator, default_rng
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hmmx.arrays import Array
-from hmmx.contracts import Decoder, Feature, Model
+from hmmx.contracts import Dataset, Decoder, Feature, Model, Split
 from hmmx.errors import HmmxError, NoPathError
 from hmmx.inference.trellis import Graph, Trellis
 from hmmx.io import archive
+from hmmx.modeling.durations import Duration
 from hmmx.modeling.emissions import Emission
 from hmmx.samples import Prediction, Sample, Streams, Truth, labels_of
 from hmmx.streaming import CONSTANT, drain, frames_of
@@ -131,6 +132,57 @@ def check_emission(emission: Emission, sequence: Array, n_states: int = 2) -> No
     holed = np.array(sequence, dtype=float)
     holed[-1, 0] = np.nan
     assert not np.isnan(emission.log_prob(emission.rows(holed))).any(), "NaN must mean missing."
+
+
+def check_duration(duration: Duration) -> None:
+    """Its stays are distributions that follow the lengths which it is shown."""
+    lengths = [[3, 4, 5, 4], [18, 20, 22, 20]]
+    stays = duration.fit_lengths(lengths)
+    for state, own in enumerate(lengths):
+        counters = np.minimum(np.arange(5000), stays.sizes[state] - 1)
+        reached = np.r_[0, np.cumsum(stays.stay[state, counters][:-1])]
+        shares = np.exp(reached + stays.leave[state, counters])
+        assert_allclose(shares.sum(), 1, 1e-6, err_msg="The durations do not sum to one.")
+        mean = shares @ np.arange(1, 5001)
+        assert 0.4 < mean / np.mean(own) < 2, f"Stays of {own} gave a mean of {mean:.1f}."
+    assert_array_equal(reloaded(duration).fit_lengths(lengths).leave, stays.leave)
+
+
+def check_dataset(dataset: Dataset) -> None:
+    """Its samples have distinct ids, hold what it declares, and are the same each time."""
+    from hmmx.experiment.digest import digest
+
+    samples = dataset.samples()
+    assert len({sample.id for sample in samples}) == len(samples) > 0, "Ids must be distinct."
+    assert set(dataset.gives) <= set(samples[0].streams), f"It declares {dataset.gives}."
+    assert digest(reloaded(dataset).samples()) == digest(samples), "Its samples do not repeat."
+
+
+def check_split(split: Split, samples: Sequence[Sample] | None = None) -> None:
+    """No fold trains on what it tests, and the same seed gives the same folds."""
+    samples = samples or toy_samples()
+    folds = split.folds(samples, default_rng(0))
+    assert folds, "It gave no folds."
+    assert folds == split.folds(samples, default_rng(0)), "The same seed gave other folds."
+    for fold in folds:
+        tested = {sample.id for sample in fold.test}
+        assert tested, "A fold tests nothing."
+        assert tested.isdisjoint(s.id for s in fold.train), "A fold trains on what it tests."
+
+
+def check_experiment(*overrides: str) -> dict[str, float]:
+    """A whole experiment runs, and its saved model predicts the same. Returns the metrics."""
+    from hmmx.experiment.api import plan
+    from hmmx.experiment.evaluate import evaluate, load_samples
+    from hmmx.experiment.predictor import Predictor
+
+    with tempfile.TemporaryDirectory() as folder:
+        chosen = plan("videos=0", f"runs_dir={folder}", *overrides)
+        samples = load_samples(chosen)
+        result = evaluate(chosen, samples, Path(folder, "artifacts"))
+    tables = [Predictor(m).predict(samples[:6]) for m in (result.model, reloaded(result.model))]
+    assert tables[0].equals(tables[1]), "It predicts differently after loading."
+    return result.metrics
 
 
 def check_feature(feature: Feature, samples: Sequence[Sample] | None = None) -> None:

@@ -64,6 +64,7 @@ def _start(runs_dir: Path, port: int, log: Path) -> subprocess.Popen[bytes]:
     # One worker and no job runner: the defaults take 16 processes and 2.5 GB.
     command = [sys.executable, "-m", "mlflow", "server", "--workers=1", f"--host={_HOST}"]
     command += [f"--port={port}", f"--artifacts-destination={runs_dir / 'artifacts'}"]
+    command += ["--app-name=hmmx"]
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": tracking_uri(runs_dir),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

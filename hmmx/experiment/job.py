@@ -91,8 +91,9 @@ class Worker:
             if job.jobs > 1:
                 environment["HMMX_PROGRESS"] = "0"  # parallel bars would draw over one another
             command = [sys.executable, "-P", "-m", __name__]
+            # In a session of its own it hears of Ctrl-C only once, when its input closes.
             self.process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, text=True, env=environment
+                command, stdin=subprocess.PIPE, text=True, env=environment, start_new_session=True
             )
         print(json.dumps(asdict(job)), file=self.process.stdin, flush=True)
         while (code := self.process.poll()) is None and not (folder / REPORT).exists():
@@ -123,14 +124,7 @@ def _serve() -> None:
             os.kill(os.getpid(), signal.SIGTERM)
         lines.put(b"")
 
-    def interrupt(*_: object) -> None:
-        # Only once: a second signal must not cut short the marking of the run.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
-    signal.signal(signal.SIGTERM, interrupt)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.basicConfig(format="%(message)s")
     threading.Thread(target=listen, daemon=True).start()
     for line in iter(lines.get, b""):

@@ -88,14 +88,18 @@ class Record:
         return run.info
 
 
-def settle(store: Store) -> None:
-    """Send the records that their processes left behind. Those still running were killed."""
+def settle(store: Store, ending: str | None = None) -> None:
+    """Send the records that their processes left behind. Those still running were killed.
+
+    The jobs of the sweep that is `ending` get a moment to die.
+    """
     for path, record in _records(store.runs_dir):
         # A lock cannot be trusted to show across machines.
         elsewhere = record.status == "RUNNING" and record.host != socket.gethostname()
         if elsewhere or record.destination != _destination(store.runs_dir):
             continue
-        with suppress(Timeout, FileNotFoundError), FileLock(path.with_name("lock"), timeout=0):
+        patience = 10 if ending and record.tags.get("sweep") == ending else 0
+        with suppress(Timeout, FileNotFoundError), FileLock(path.with_name("lock"), patience):
             record = Record(**json.loads(path.read_text()))  # it may have ended meanwhile
             if record.status == "RUNNING":
                 record.tags["error"] = "The process was killed."

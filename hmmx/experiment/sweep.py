@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import multiprocessing
 import os
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -46,6 +48,8 @@ class Launch:
     jobs: int
 
     def __call__(self, config: DictConfig) -> float | None:
+        if self.jobs > 1 and multiprocessing.parent_process():
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # joblib stops its workers by itself
         hydra = HydraConfig.get()
         folder = Path(hydra.runtime.output_dir)
         try:
@@ -80,7 +84,7 @@ def run_sweep(overrides: Sequence[str]) -> Path:
             lines += _search_defaults(master, lines)
         swept = [f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()]
         parsed = parse([*swept, *lines], hydra.config_loader)
-        _check_jobs(hydra.config_loader, parsed)
+        check_jobs(hydra.config_loader, parsed)
         runs_dir = Path(master.runs_dir).expanduser().absolute()
 
     from hmmx.experiment.record import open_settled, settle
@@ -108,7 +112,7 @@ def run_sweep(overrides: Sequence[str]) -> Path:
     finally:
         _worker().stop()
         try:
-            settle(store)
+            settle(store, folder.name)
         except HmmxError as error:
             print(error, file=sys.stderr)
     return folder
@@ -138,7 +142,7 @@ def _search_defaults(master: DictConfig, lines: list[str]) -> list[str]:
     return [f"{key}={value}" for key, value in wanted.items() if key not in given]
 
 
-def _check_jobs(loader: Any, parsed: list[Override]) -> None:
+def check_jobs(loader: Any, parsed: list[Override]) -> None:
     """Refuse a wrong name, and a key or a value that no job can use, before any job runs."""
     axes = [
         _values(override)[: None if override.key_or_group in KINDS else 1]

@@ -129,7 +129,8 @@ class Bench:
             metrics["fit_seconds"] = np.mean(ledger.fits)
         if ledger.decoding.seconds:
             metrics["decode_fps"] = frames / ledger.decoding.seconds
-        return {name: float(value) for name, value in metrics.items()}
+        # Further digits are noise, and MLflow's table would show them all.
+        return {name: float(f"{value:.6g}") for name, value in metrics.items()}
 
     def _waits(self, outcome: Outcome) -> Array:
         """For each frame, how many more had to arrive before its label was final."""

@@ -11,6 +11,8 @@ from charset_normalizer import from_path
 
 from hmmx.errors import ConfigError, DataError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that decodes a file is right
+
 
 def natural_key(name: object) -> list[int | str]:
     """Sorts 2.png before 10.png."""
@@ -60,10 +62,10 @@ def safe_name(text: str) -> str:
 
 
 def read_text(path: Path) -> str:
-    match = from_path(require(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
+    readings = from_path(require(path), cp_isolation=_ENCODINGS, threshold=float("inf"))
+    if not readings:
         raise DataError(f"{path} is not text. Save it as UTF-8.")
-    return str(match)
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 @contextmanager

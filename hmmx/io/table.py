@@ -5,10 +5,10 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -122,28 +122,41 @@ def read_cells(path: Path) -> Table:
         cells = pd.read_excel(require(path), header=None, dtype=str, na_filter=False)
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise DataError(f"{path} is damaged or not a workbook: {error}") from error
-    return _filled(cells, path, ",")
+    return _filled(_stripped(cells), path, ",")
 
 
 def parse_cells(text: str, path: Path) -> Table:
     """`read_cells` for text that came from `path`."""
     try:
         separator = _separator(text)
-        rows = _split(io.StringIO(text, newline=None), separator)
+        # StringIO would take four bytes a character.
+        rows = _split(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), separator)
         chunks = iter(lambda: list(islice(rows, 50_000)), [])
-        cells = [pd.DataFrame(chunk, dtype=str) for chunk in chunks]
+        cells = [_stripped(pd.DataFrame(_columns(chunk), dtype=str)) for chunk in chunks]
     except csv.Error as error:
         raise DataError(f"{path} is not a table: {error}.") from error
     return _filled(pd.concat(cells) if cells else pd.DataFrame(), path, separator)
 
 
+def _columns(rows: list[list[str]]) -> dict[int, Sequence[str]]:
+    return dict(enumerate(zip_longest(*rows, fillvalue=""))) or {0: [""] * len(rows)}
+
+
+def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.apply(lambda column: column.str.strip())
+
+
+def _rows(cells: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
+    return cells if kept.all() else cells[kept]  # a large table is not copied in vain
+
+
 def _filled(cells: pd.DataFrame, path: Path, separator: str) -> Table:
-    cells = cells.fillna("").apply(lambda column: column.str.strip())
+    cells = cells.fillna("")
     cells.index, cells.columns = pd.RangeIndex(1, len(cells) + 1), cells.columns.map(str)
     filled = cells != ""
     if not filled.any(axis=None):
         raise DataError(f"{path} is empty.")
-    return Table(path, cells[filled.any(axis=1)], separator)
+    return Table(path, _rows(cells, filled.any(axis=1)), separator)
 
 
 def read_table(path: Path) -> Table:
@@ -160,7 +173,7 @@ def under_header(table: Table) -> Table:
     numbered = [name for name in header if name] == [str(i) for i in range((header != "").sum())]
     if header.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").all() and not numbered:
         raise table.error(at, "these are numbers. Put a header with column names above them.")
-    cells = cells[(cells != header).any(axis=1)]  # joined files repeat their header
+    cells = _rows(cells, (cells != header).any(axis=1))  # joined files repeat their header
     names = [normal(name) or f"unnamed_{i}" for i, name in enumerate(header)]
     used = [bool(name) or (cells.iloc[:, i] != "").any() for i, name in enumerate(header)]
     cells = cells.set_axis(names, axis=1).loc[:, used]

@@ -62,6 +62,10 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(content):
     assert read(content) == EXPECTED
 
 
+def test_valid_utf8_is_never_taken_for_something_else():
+    assert read("x\n−3.5\n") == [("t", None, "[[-3.5]]")]
+
+
 def test_a_workbook_reads_like_a_clean_table():
     read(CLEAN)
     pd.read_csv("t.csv").to_excel("t.xlsx", index=False, startrow=2)

@@ -122,12 +122,12 @@ def test_a_parallel_sweep_on_an_empty_folder_shows_ranked_in_the_ui(
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
         page.goto(link)
-        cells = page.locator('[role=gridcell][col-id$="-accuracy"]')
+        cells = page.locator('[role=gridcell][col-id="metrics.`accuracy`"]')
         cells.nth(7).wait_for(timeout=120_000)
         shown = sorted((cell.bounding_box()["y"], cell.inner_text()) for cell in cells.all())
         assert [float(text) for _, text in shown] == pytest.approx(expected, abs=0.01)
         for name in ("accuracy", "fps", "latency_frames", "latency_ms"):
-            box = page.locator(f'[role=columnheader][col-id$="-{name}"]').bounding_box()
+            box = page.locator(f'[role=columnheader][col-id="metrics.`{name}`"]').bounding_box()
             assert box["x"] + box["width"] <= 1440, name
     ui.send_signal(signal.SIGINT)
     assert ui.wait(30) == 0
