@@ -1,5 +1,6 @@
 """Actions as YAML. docs/methods/pose.md describes the form."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -77,6 +78,16 @@ _HOLDERS: dict[str, type[_Form]] = {
 }
 
 
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """YAML would silently keep the last of two equal keys."""
+        keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
+        for key, count in Counter(keys).most_common(1):
+            if count > 1:
+                raise yaml.YAMLError(f"'{key}' occurs twice from line {node.start_mark.line + 1}.")
+        return super().construct_mapping(node, deep)
+
+
 def read_actions(path: Path) -> list[Action]:
     """The actions in a YAML file, or in a folder of them."""
     files = list_folder(path, (".yaml", ".yml")) if require(path).is_dir() else [path]
@@ -98,8 +109,9 @@ def write_actions(actions: Sequence[Action], path: Path) -> None:
 
 def _read(file: Path) -> list[Action]:
     # Nodes keep labels as they were typed (`no`, `01`), and keep one that occurs twice.
-    loader = yaml.SafeLoader(read_text(file))
+    text = read_text(file)
     try:
+        loader = _Loader(text)
         root = loader.get_single_node()
         if not isinstance(root, yaml.MappingNode):
             raise DataError(f"{file} must map each action's name to its definition.")

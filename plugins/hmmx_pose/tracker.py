@@ -156,8 +156,9 @@ class Tracker(Model):
             if not chosen and label != BACKGROUND:
                 cause = "has keypoints" if by_label[label] else "shows an actor for long enough"
                 raise DataError(
-                    f"No training clip of '{label}' {cause}. Give one with its joints "
-                    "(data.keypoints=), or define the action in YAML (model.definitions=)."
+                    f"No training clip of '{label}' {cause}. Give one its joints "
+                    "(data.keypoints=) and keep it under train/ so that it is never tested, or "
+                    "define the action in YAML (model.definitions=)."
                 )
             teachers += chosen
         return teachers

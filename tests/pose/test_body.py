@@ -100,6 +100,7 @@ def test_definitions_survive_writing(tmp_path):
     [
         ("", "must map each action"),
         ("a: [", "not valid YAML"),
+        ("a: {pan: 1, pan: 2}", "'pan' occurs twice"),
         ("a: 3", "action 'a': expected keys"),
         ("a: {primitive: []}", "Did you mean 'primitives'"),
         ("a: {primitives: [{rotate: {}}]}", "primitives, 1: give either"),
