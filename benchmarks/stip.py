@@ -19,7 +19,10 @@ from hmmx.vision.flow import grey
 from hmmx_stip.feature import TdStip
 
 _PEOPLE = "leave one person out"
-_THESIS = "transform.n_words=400 transform.residuals=false model.weights=log_odds model.n_phases=1"
+_THESIS = (
+    "transform.n_words=400 transform.residuals=false transform.place=0 "
+    "model.weights=log_odds model.n_phases=1 model/duration=sigmoid"
+)
 
 LEADERBOARD = [
     Entry(

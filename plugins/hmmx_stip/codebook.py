@@ -8,7 +8,7 @@ import numpy as np
 from annotated_types import Ge, Interval
 from numpy.random import Generator
 
-from hmmx import ConfigError, Sample, Streams, Transform
+from hmmx import ConfigError, DataError, Sample, Streams, Transform
 from hmmx.arrays import Array
 from hmmx_stip.actor import MEMORY
 from hmmx_stip.encoder import Encoder, Points, draw_points, unit_vectors
@@ -42,7 +42,7 @@ class Codebook(Transform):
     def fit(self, train: Sequence[Sample], rng: Generator) -> None:
         self.encoder_: Encoder | None = None
         self.alphabet_: Vocabulary | None = None
-        self.mirror_ = False
+        self.mirror_, self.boxed_ = False, "boxes" in train[0].streams
         if "descriptors" in train[0].streams:
             if self.residuals and self.n_words * self.n_components > _MAX_RESIDUALS:
                 raise ConfigError(
@@ -70,6 +70,11 @@ class Codebook(Transform):
 
     def __call__(self, streams: Streams) -> Streams:
         if self.encoder_:
+            if self.boxed_ and "boxes" not in streams:
+                raise DataError(
+                    "This model learned where points lie in the actor's box, and the clip has no "
+                    "boxes. Put its table in the folder of data.boxes, or train without them."
+                )
             return self._with_features(self.encoder_.encode(streams, self.residuals))
         symbols = self._symbols(streams["features"])
         words = symbols == np.arange(len(self.alphabet_ or ()))

@@ -83,3 +83,10 @@ def test_unusable_training_names_the_cause(described):
         fitted(among(described, "still"))
     with pytest.raises(ConfigError, match="residuals=false"):
         fitted(described, n_words=4000)
+
+
+def test_a_model_that_learned_from_boxes_needs_them(described):
+    boxes = np.tile([10.0, 5, 70, 60], (18, 1))
+    codebook = fitted([replace(s, streams={**s.streams, "boxes": boxes}) for s in described[:2]])
+    with pytest.raises(DataError, match="has no boxes"):
+        codebook(described[0].streams)
