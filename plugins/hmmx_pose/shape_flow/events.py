@@ -6,7 +6,7 @@ from hmmx.arrays import Array
 from hmmx_pose import body
 from hmmx_pose.shape_flow.motions import Motion
 
-_ALIKE = 0.07  # the mean distance, in heights, between the joints of poses that may be joined
+_ALIKE = 0.18  # how far, in heights, any joint may jump from one event to the next
 _SPACING = 4  # poses between those at which a track may begin
 _LATEST = 0.4  # the share of an action that may be over before a track begins
 
@@ -55,4 +55,4 @@ class Events:
         return successors
 
     def _gap(self, poses: Array, pose: int) -> Array:
-        return np.linalg.norm(self.joints[poses] - self.joints[pose], axis=-1).mean(axis=-1)
+        return np.linalg.norm(self.joints[poses] - self.joints[pose], axis=-1).max(axis=-1)

@@ -24,7 +24,6 @@ RATE = 25.0  # poses a second, which is also the frame rate of YAML definitions
 MAX_SECONDS = 20
 EVERYDAY = Path(__file__).parent / "everyday.yaml"
 _YAML = (".yaml", ".yml")
-_LOOP = 0.04  # how near, in heights, the joints of a cycle's last pose are to its first
 
 
 @dataclass
@@ -108,7 +107,10 @@ def _captured(label: str, take: Take, names: Mapping[str, str]) -> Motion:
         )
     times = _times(label, take, (end - first - 1) / capture.fps)
     poses = rig.poses_of(joints[first:end], capture.fps, times)
-    return Motion(label, poses, _loops(poses) if take.cyclic == "auto" else take.cyclic)
+    lap = _lap(poses) if take.cyclic else None
+    if lap is None:
+        return Motion(label, poses, take.cyclic is True)
+    return Motion(label, poses[: lap + 1], True)
 
 
 def _times(label: str, take: Take, seconds: float) -> Array:
@@ -121,12 +123,12 @@ def _times(label: str, take: Take, seconds: float) -> Array:
     return np.linspace(0, seconds, max(2, round(lasting * RATE)) + 1)
 
 
-def _loops(poses: Array) -> bool:
-    """Whether it is under way at both ends, and passes through its first pose again."""
+def _lap(poses: Array) -> int | None:
+    """Where a movement that is under way at both ends passes through its first pose again."""
     joints = body.assemble(body.directions_of(poses))
     speeds = np.linalg.norm(np.diff(joints, axis=0), axis=-1).mean(axis=1)
-    ends = max(2, len(speeds) // 10)
-    if min(speeds[:ends].mean(), speeds[-ends:].mean()) < 0.5 * speeds.mean():
-        return False
-    later = joints[len(joints) // 2 :]
-    return bool(np.linalg.norm(later - joints[0], axis=-1).mean(axis=1).min() < _LOOP)
+    ends, half = max(2, len(speeds) // 10), len(joints) // 2
+    gaps = np.linalg.norm(joints - joints[0], axis=-1).mean(axis=1)
+    under_way = min(speeds[:ends].mean(), speeds[-ends:].mean()) > 0.4 * speeds.mean()
+    returns = gaps[half:].min() < 0.3 * gaps.max()
+    return half + int(gaps[half:].argmin()) if under_way and returns else None

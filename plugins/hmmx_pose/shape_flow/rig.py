@@ -1,7 +1,7 @@
 """A motion-capture rig, mapped on to the body model."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -30,7 +30,9 @@ _STEADY = 0.4  # seconds over which the heading is averaged, since the hips swin
 def match_joints(capture: Capture, given: Mapping[str, str]) -> list[int]:
     """The rig's joint for each of `LIMB_JOINTS`: the given one, else one with a usual name."""
     names = [joint.name for joint in capture.joints]
-    found = {joint: _guess(joint, names) for joint in LIMB_JOINTS}
+    found: dict[str, int] = {}
+    for joint in LIMB_JOINTS:
+        found[joint] = _guess(joint, names, taken=found.values())
     for joint, name in given.items():
         if joint not in found:
             raise DataError(f"joints: the body has no '{joint}'. {suggest(joint, found)}")
@@ -95,13 +97,13 @@ def poses_of(joints: Array, fps: float, times: Array) -> Array:
     return body.pose_of(directions, position)
 
 
-def _guess(joint: str, names: list[str]) -> int:
+def _guess(joint: str, names: list[str], taken: Collection[int]) -> int:
     side, kind = joint.split("_")
     endings = [_endings(name) for name in names]
     for bone in _NAMES[kind].split():
         spellings = {side + bone, side[0] + bone, bone + side, bone + side[0]}
         for index, ends in enumerate(endings):
-            if spellings & ends:
+            if spellings & ends and index not in taken:
                 return index
     return -1
 

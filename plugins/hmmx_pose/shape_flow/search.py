@@ -32,7 +32,8 @@ STATE = np.dtype(
 )
 UNSEEN = -1  # the pose of an actor who has not been found, or has been lost
 
-_SHAPE_CHANCE = 0.2  # the shape potential of an outline laid on clutter
+_SHAPE, _SHAPE_CHANCE = 1.3, 0.2  # the shape potential's weight, and its value on clutter
+_PHASES = 5  # poses of a motion that go on at one place, lest near copies fill the beam
 _IDLE = 0.25  # what an action must score on each frame to be reported in a stream
 _SPEEDS = np.array([0, 0.5, 1, 1.5, 2])  # relative to the motion's own
 _DURATION, _MEMORY = 0.25, 0.97  # eq. 5.4's weight on the squared log speed, and its fading
@@ -54,7 +55,7 @@ class ShapeFlowSearch(Search):
     switches: bool
     frames: Sequence[Streams] = ()
 
-    pruning = Pruning(width=80, margin=6.0, per_label=True)
+    pruning = Pruning(width=140, margin=7.0, per_label=True)
 
     def __post_init__(self) -> None:
         self.n_labels = len(self.events.labels) + self.switches
@@ -154,7 +155,7 @@ class ShapeFlowSearch(Search):
         windows, shape = evidence.fit(templates.outlines, which, states["window"], steps, stiffness)
         states["window"] = windows
         if "shape" in self.potentials:
-            gains += shape - _SHAPE_CHANCE
+            gains += _SHAPE * (shape - _SHAPE_CHANCE)
         if "flow" in self.potentials:
             gains += evidence.compare(templates.flows, templates.focus, which, windows)
         return replace(new, scores=new.scores + pace * gains)
@@ -164,10 +165,13 @@ class ShapeFlowSearch(Search):
         return np.where(idle, self.n_labels - 1, self.events.action[poses])
 
     def _keys(self, new: Hypotheses) -> Array:
-        """Three moving poses of a motion at one place go on, lest near copies fill the beam."""
         poses, events = new.states["pose"], self.events
-        phase = np.where(events.resting[poses], 3 + (events.index[poses] > 0), poses % 3)
-        keys = (_place(new.states) * len(events.motion) + events.first[poses]) * 5 + phase
+        phase = np.where(
+            events.resting[poses], _PHASES + (events.index[poses] > 0), poses % _PHASES
+        )
+        keys = (_place(new.states) * len(events.motion) + events.first[poses]) * (
+            _PHASES + 2
+        ) + phase
         return np.where(poses == UNSEEN, -1 - new.labels, keys)
 
 
