@@ -142,6 +142,7 @@ class Task(Component, ABC):
     """Drives a run and scores it."""
 
     needs: tuple[str, ...] = ()  # goals that it can work with, the preferred one first
+    streams: tuple[str, ...] = ()  # that the data and the features must give, if it reads any
     ranks_by: tuple[str, ...] = ("accuracy",)  # the first of these that a run has ranks it
 
     def folds(self, samples: Sequence[Sample], split: Split, rng: Generator) -> Sequence[Fold]:

@@ -8,11 +8,14 @@ from typing import Annotated, Any, Self
 
 from annotated_types import Ge
 
-from hmmx.contracts import Decoder, Feature, Model, Split, Task
+from hmmx.contracts import Decoder, Model, Split, Task
 from hmmx.errors import HmmxError, MismatchError
 from hmmx.experiment.pipeline import Pipeline
 from hmmx.experiment.settings import build, checked, defaults, describe
 from hmmx.registry import registry
+
+Stage = tuple[str, Iterable[str], Iterable[str]]
+"""A config group, the streams that its component needs, and those that it gives."""
 
 
 @dataclass(frozen=True)
@@ -38,18 +41,18 @@ class Plan:
     @classmethod
     def from_config(cls, config: Mapping[str, Any], choices: Mapping[str, str]) -> Self:
         """Raises `MismatchError` if the components cannot work together."""
-        hints = Options.__annotations__
-        options = Options(**{key: checked(key, config[key], hint) for key, hint in hints.items()})
+        keys = Options.__annotations__
+        options = Options(**{key: checked(key, config[key], Options, key) for key in keys})
         data, split, feature, model, task = (
             build(group, config[group]) for group in ("data", "split", "feature", "model", "task")
         )
         transforms = [build("transform", node) for node in _steps(config["transform"])]
         decoder = build("decoder", config["decoder"]) if model.problem_type else None
-        streams = set(data.gives)
-        for group, step in [("feature", feature), *(("transform", t) for t in transforms)]:
-            _check_streams(group, step, streams, data.gives, choices)
-            streams |= set(step.gives)
-        _check_streams("model", model, streams, data.gives, choices)
+        steps = [("feature", feature), *(("transform", step) for step in transforms)]
+        needs = [(group, step.needs, step.gives) for group, step in steps]
+        _check_streams(
+            [*needs, ("model", model.needs, ()), ("task", task.streams, ())], data.gives, choices
+        )
         _check_model(model, decoder, task, choices)
         pipeline = Pipeline(data, [feature, *transforms], model, decoder, task)
         return cls(
@@ -87,36 +90,42 @@ def _by_name(nodes: list[dict[str, Any]]) -> dict[str, Any]:
     return steps
 
 
-def _missing(needs: Iterable[str], streams: set[str]) -> list[str]:
-    return [need for need in needs if streams.isdisjoint(need.split("|"))]
-
-
-def _check_streams(
-    group: str,
-    component: Feature | Model,
-    streams: set[str],
-    inputs: Iterable[str],
-    choices: Mapping[str, str],
-) -> None:
-    if not (missing := _missing(component.needs, streams)):
+def _check_streams(stages: list[Stage], inputs: Iterable[str], choices: Mapping[str, str]) -> None:
+    if not (gap := _first_gap(stages, inputs)):
         return
-    cures = [_fitting(group, lambda other: not _missing(other.needs, streams))]
-    given = f"data={choices['data']}"
-    if group != "feature":
-        given += f" with feature={choices['feature']}"
-        source = set(inputs)
-        cures += [
-            _fitting(
-                "feature",
-                lambda other: (
-                    not _missing(other.needs, source)
-                    and not _missing(component.needs, source | set(other.gives))
-                ),
-            )
-        ]
+    index, missing, streams = gap
+    at = stages[index][0]
+
+    def mends(group: str) -> Callable[[Any], bool]:
+        """Whether another choice for a group gets the streams past the stage that failed."""
+
+        def test(other: Any) -> bool:
+            needs = other.streams if group == "task" else other.needs
+            own = (group, needs, getattr(other, "gives", ()))
+            swapped = [own if stage[0] == group else stage for stage in stages[: index + 1]]
+            return not _first_gap(swapped, inputs)
+
+        return test
+
+    groups = dict.fromkeys(stage[0] for stage in stages[: index + 1] if stage[0] != "model")
+    cures = [_fitting(group, mends(group)) for group in dict.fromkeys([at, *groups])]
+    given = f"data={choices['data']}" + (f" with feature={choices['feature']}" if index else "")
     wanted = " and ".join(need.replace("|", " or ") for need in missing)
-    cause = f"{group}={choices[group]} needs {wanted}, but {given} gives "
-    raise _mismatch(cause + ", ".join(sorted(streams)), cures)
+    cause = f"{at}={choices[at]} needs {wanted}, but {given} gives {', '.join(sorted(streams))}"
+    raise _mismatch(cause, cures)
+
+
+def _first_gap(
+    stages: list[Stage], inputs: Iterable[str]
+) -> tuple[int, list[str], set[str]] | None:
+    """The first stage whose needs are not met, those needs, and the streams that it gets."""
+    streams = set(inputs)
+    for index, (group, needs, gives) in enumerate(stages):
+        if missing := [need for need in needs if streams.isdisjoint(need.split("|"))]:
+            return index, missing, streams
+        if group != "model":  # what a model gives are goals, not streams
+            streams.update(gives)
+    return None
 
 
 def _check_model(

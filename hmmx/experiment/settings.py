@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -44,7 +45,6 @@ def build(group: str, node: Mapping[str, Any]) -> Any:
     if "name" not in node:
         raise ConfigError(f"The config's {where} names no component. Select one in its defaults.")
     cls = registry().get(group, node["name"]).cls
-    hints = get_type_hints(cls, include_extras=True)
     settings = defaults(group, node["name"], cls)
     for key in node.keys() - settings.keys():
         choice = f"{group}={node['name']}"
@@ -55,7 +55,7 @@ def build(group: str, node: Mapping[str, Any]) -> Any:
         if value == REQUIRED:
             raise ConfigError(f"{group}={node['name']} needs a value: add {where}.{key}=...")
         if f"{group}/{key}" not in PARTS:
-            settings[key] = checked(f"{where}.{key}", value, hints[key])
+            settings[key] = checked(f"{where}.{key}", value, cls, key)
         elif isinstance(value, Mapping):
             settings[key] = build(f"{group}/{key}", value)
         elif value is not None:
@@ -63,9 +63,17 @@ def build(group: str, node: Mapping[str, Any]) -> Any:
     return cls(**settings)
 
 
-def checked(key: str, value: Any, hint: Any) -> Any:
+@cache
+def _adapter(cls: type, name: str) -> TypeAdapter[Any]:
+    # Inside a list, since a dataclass by itself would refuse the config.
+    hint = get_type_hints(cls, include_extras=True)[name]
+    return TypeAdapter(list[hint], config=_LENIENT)  # type: ignore[valid-type]
+
+
+def checked(key: str, value: Any, cls: Any, name: str) -> Any:
+    """The value as the type of the class's field of that name."""
     try:
-        return _absolute(TypeAdapter(list[hint], config=_LENIENT).validate_python([value])[0])
+        return _absolute(_adapter(cls, name).validate_python([value])[0])
     except ValidationError as error:
         causes = dict.fromkeys(problem["msg"] for problem in error.errors())
         raise ConfigError(f"{key}={value} is not valid. {'; or: '.join(causes)}.") from None

@@ -109,6 +109,9 @@ def run_sweep(overrides: Sequence[str]) -> Path:
     launch = Launch(folder.name, keys, searching, cores, jobs)
     try:
         _launch(hydra, launch, lines)
+    except ValueError as error:
+        if "No trials are completed" not in str(error):  # Optuna's; the reports say why
+            raise
     finally:
         _worker().stop()
         try:
