@@ -19,6 +19,8 @@ from hmmx_chains.simulators import EventStreams
 from hmmx_decoders.exact import Viterbi
 
 TRIALS = 10
+_BOSTON = ("model.scale=0.1", "model.emission.floor=0.2")  # the experiment's own, for every model
+_ERRORS = ("Words", "Deletions", "Substitutions", "Insertions")
 _DAYS = "days 1 to 6 against 7 to 9"
 
 LEADERBOARD = [
@@ -170,10 +172,6 @@ def table_3_5() -> list[str]:
         "`boston` has 112, so only their order compares.",
         markdown(("Model", "Word accuracy", *_ERRORS, "Published"), rows),
     ]
-
-
-_ERRORS = ("Words", "Deletions", "Substitutions", "Insertions")
-_BOSTON = ()
 
 
 def _trials(*overrides: str) -> list[dict[str, float]]:

@@ -11,7 +11,14 @@ from hmmx.inference.blocks import Blocks
 from hmmx.inference.lazy import LazyProduct
 from hmmx.inference.problems import Decoding
 from hmmx.inference.simd import whole_vectors
-from hmmx.inference.trellis import Trellis, Unfoldable, by_label, possible, require_frames
+from hmmx.inference.trellis import (
+    Trellis,
+    Unfoldable,
+    by_label,
+    possible,
+    require_frames,
+    require_room,
+)
 
 BEGINNINGS = 24  # that each node keeps in play
 
@@ -60,20 +67,25 @@ class Factored(Unfoldable):
         require_frames(self.scores)
         blocks = self.blocks
         upper, lower, stays = blocks.upper, blocks.lower, blocks.stays
-        leaving, *lattice = parallel.forward(
+        require_room(self.scores, upper.n_states * (6 + (0 if best_only else self.width)) * 8)
+        leaving, begins, shares = parallel.forward(
             (upper.start, *upper.incoming[:3]),
             (lower.start, lower.final, *lower.incoming[:3], integers(lower.columns[:, 0])),
             (stays.stay, stays.leave, stays.sizes),
             (blocks.clocks.stay, blocks.clocks.leave),
-            *(blocks.edges, integers(blocks.open_ended)),
+            blocks.edges,
+            integers(blocks.open_ended),
             floats(np.empty((0, 0, 0)) if blocks.influence is None else blocks.influence),
-            *(blocks.moves, self.scores, whole_vectors(min(self.width, self._beginnings))),
-            *(blocks.censored, best_only),
+            blocks.moves,
+            self.scores,
+            whole_vectors(min(self.width, self._beginnings)),
+            blocks.censored,
+            best_only,
         )
         ends = leaving[-1] + upper.final
         possible(ends.max(), self.scores)
         entered, left, arcs = parallel.backward(
-            upper.final, *upper.incoming[:3], leaving, *lattice, best_only
+            upper.final, *upper.incoming[:3], leaving, begins, shares, best_only
         )
         return Passage(ends, entered, left, np.bincount(upper.incoming.ids, arcs, len(arcs)))
 

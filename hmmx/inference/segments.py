@@ -17,6 +17,7 @@ from hmmx.inference.trellis import (
     by_label,
     possible,
     require_frames,
+    require_room,
 )
 
 _counters = lru_cache(maxsize=2)(with_durations)  # a model's problems share one graph
@@ -53,6 +54,7 @@ class Segments(Unfoldable):
 
     def viterbi(self) -> Decoding:
         graph, stays = self.graph, self.stays
+        require_room(self.scores, 28 * graph.n_states)
         states, ends = semi.viterbi(
             *(graph.start, graph.final, *graph.incoming[:3], stays.log_pmf),
             stays.survival if self.censored else stays.log_pmf,
@@ -77,6 +79,7 @@ class Segments(Unfoldable):
         `bonuses[2, T, S]` are further log weights for moving into and out of states.
         """
         graph, stays, edges = self.graph, self.stays, integers(bounds)
+        require_room(self.scores, 56 * graph.n_states)
         by_state = self._by_state()
         if edges[0] < 0 or edges[-1] > len(by_state) or (np.diff(edges) < 1).any():
             raise ValueError("Bounds must rise, within the frames.")

@@ -83,7 +83,7 @@ def viterbi(
             if value > totals[s]:
                 totals[s], begins[s] = value, n_frames - 1 - d
     path = np.zeros(n_frames, np.int64)
-    s, t = totals.argmax(), n_frames - 1
+    s, t = int(totals.argmax()), n_frames - 1
     begin = begins[s]
     while True:
         path[begin : t + 1] = s

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from hmmx.arrays import Array, floats, integers
 from hmmx.component import Component
-from hmmx.errors import NoPathError
+from hmmx.errors import DataError, NoPathError
 from hmmx.inference import sparse
 from hmmx.inference.problems import Decoding, Exact, Search
+
+MAX_BYTES = 8 * 2**30  # of the tables of one exact decoding
 
 
 class Arcs(NamedTuple):
@@ -142,6 +144,7 @@ class Trellis(Unfoldable):
     def viterbi(self) -> Decoding:
         graph = self.graph
         require_frames(self.scores)
+        require_room(self.scores, 4 * int((np.diff(graph.incoming.offsets) > 1).sum()))
         states, ends = sparse.viterbi(
             graph.start, graph.final, *graph.incoming[:3], graph.columns, self.scores
         )
@@ -158,6 +161,7 @@ class Trellis(Unfoldable):
         """Log forward scores [T, S], each row less its best, and what the last row lost so."""
         graph = self.graph
         require_frames(self.scores)
+        require_room(self.scores, 8 * graph.n_states)
         table = np.empty((len(self.scores), graph.n_states))
         offset = sparse.forward(graph.start, *graph.incoming[:3], graph.columns, self.scores, table)
         return table, offset
@@ -193,6 +197,14 @@ def by_label(combine: np.ufunc, graph: Graph, ends: Array) -> Array:
 def require_frames(scores: Array) -> None:
     if not len(scores):
         raise NoPathError("The sequence has no frames.")
+
+
+def require_room(scores: Array, bytes_per_frame: int) -> None:
+    if (needed := len(scores) * bytes_per_frame) > MAX_BYTES:
+        raise DataError(
+            f"Decoding {len(scores):,} frames at once would take {needed / 2**30:.0f} GiB; the "
+            f"limit is {MAX_BYTES // 2**30}. Use decoder=online, fewer states or shorter sequences."
+        )
 
 
 def possible(score: float, scores: Array) -> float:

@@ -115,8 +115,10 @@ class Network(Component):
         )
 
     @cached_property
-    def product(self) -> Graph:
-        """The exact graph, with a state for every combination of states and ages."""
+    def exact(self) -> Graph:
+        """One graph, with a state for every combination of states and ages."""
+        if self.flat:
+            return self.segments(np.empty((0, self.offsets[-1, -1]))).unfold().graph
         graphs = [self._product(node) for node in range(len(self.nodes))]
         anywhere = [np.zeros(graph.n_states) for graph in graphs]
         if len(self.top.weights):

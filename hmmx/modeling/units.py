@@ -34,7 +34,7 @@ class Batch(NamedTuple):
     def lengths(self) -> Array:
         return np.diff(self.bounds)
 
-    def cut(self, spans: Iterable[tuple[int, int]]) -> "Batch":
+    def cut(self, spans: Iterable[tuple[int, int] | Array]) -> "Batch":
         frames = [np.arange(start, end) for start, end in spans]
         taken = np.concatenate(frames)
         return Batch([x[taken] for x in self.rows], np.cumsum([0, *map(len, frames)]))

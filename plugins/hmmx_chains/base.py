@@ -64,7 +64,12 @@ class ChainModel(Model):
     n_labels: Annotated[int, Interval(ge=1, le=1000)] | None = None  # to discover
 
     gives = ("label", "segments")
-    problem_type = Unfoldable
+
+    @property
+    def problem_type(self) -> type[Unfoldable]:  # type: ignore[override]
+        design = self.design()
+        factors = design.channels != "pooled" or design.duration or design.parent_duration
+        return Unfoldable if factors and self.inference == "factored" else Trellis
 
     def design(self) -> Design:
         return Design(self.n_states, self.topology, clip=self.goal_ == "label")
@@ -88,8 +93,8 @@ class ChainModel(Model):
             self._surveyed(aligner, recordings),
             *(self.max_iter, self.training == "viterbi", rng),
         )
-        if self.inference == "exact":
-            untrained = replace(learner, max_iter=0)
+        if self.inference == "exact":  # so that one past the budget is refused before training
+            untrained = replace(learner, max_iter=0, rng=copy.deepcopy(rng))
             self._assemble(untrained, recordings, untrained.units(recordings))
         if any(each.transcript for each in recordings):
             recordings = self._bootstrap(learner, recordings)
@@ -127,8 +132,8 @@ class ChainModel(Model):
         return self._scores(self._batch(features))
 
     def problem(self, scores: Array) -> Unfoldable:
-        if self.inference == "exact" and not self.network_.flat:
-            return Trellis(self.network_.product, scores)
+        if self.inference == "exact":
+            return Trellis(self.network_.exact, scores)
         return self.network_.problem(scores, self.beginnings)
 
     def _batch(self, features: Array) -> Batch:
@@ -207,7 +212,7 @@ class ChainModel(Model):
                 upper = with_twin(upper, self.labels_.index(label))
                 self.labels_.append(label)
         self.network_ = Network(upper, parts, self.goal_ == "segments" or any(map(endless, parts)))
-        if self.inference == "exact" and not self.network_.flat:
+        if self.inference == "exact":
             self.network_.require_budget(self.max_states)
         return lessons
 

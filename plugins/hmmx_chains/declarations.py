@@ -17,7 +17,7 @@ def channels_of(streams: Streams, several: bool) -> dict[str, list[int] | None]:
     n = streams["features"].shape[1]
     if n < 2:
         raise MismatchError("One column cannot make several channels. Use model=hmm or model=hsmm.")
-    logging.getLogger(__name__).info(
+    logging.getLogger(__name__).warning(
         "The data names no channels (data.channels), so each half of the columns is one."
     )
     return {"first": list(range(n // 2)), "second": list(range(n // 2, n))}

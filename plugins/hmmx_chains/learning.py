@@ -55,7 +55,7 @@ class Learner:
     def separately(
         self, examples: Mapping[Key, Batch], design: Callable[[Key], Design]
     ) -> dict[Key, Unit]:
-        units = {}
+        units: dict[Key, Unit] = {}
         jobs = list(zip(examples, self.rng.spawn(len(examples)), strict=True))
 
         def learn(job: tuple[Key, Generator]) -> Unit:
@@ -75,16 +75,18 @@ class Learner:
         ledger, fitted = expect(lessons)[1], copy.deepcopy(list(emissions))
         for c, emission in enumerate(fitted):
             edges = network.offsets[c] - network.offsets[c, 0]
-            rows, weights = [], []
-            for b, block in enumerate(network.blocks):
-                for found in ledger.get(block, ()):
-                    rows.append(found.batch.rows[c])
-                    margins = (0, 0), (edges[b], edges[-1] - edges[b + 1])
-                    weights.append(np.pad(found.weights[c], margins))
+            found = [
+                (b, e) for b, block in enumerate(network.blocks) for e in ledger.get(block, ())
+            ]
+            seen = Batch.join([each.batch for _, each in found])
+            weights, row = np.zeros((seen.bounds[-1], edges[-1])), 0
+            for b, each in found:
+                weights[row : row + len(each.weights[c]), edges[b] : edges[b + 1]] = each.weights[c]
+                row += len(each.weights[c])
             if isinstance(emission, MoveHold):
                 own = (getattr(block.emissions[c], "pattern_", "") for block in network.blocks)
                 emission.pattern_ = "".join(map(str.ljust, own, np.diff(edges)))
-            emission.init(np.vstack(rows), np.vstack(weights), self.rng)
+            emission.init(seen.rows[c], weights, self.rng)
         return fitted
 
 

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from hmmx import Dataset, Sample, Segment, Streams, Truth
 from hmmx.arrays import Array
-from hmmx.io.sequences import describe
+from hmmx.io.columns import describe
 
 EVENTS = tuple(f"event_{n}" for n in range(1, 6))
 N_STATES, N_COLUMNS, VARIANCE = 5, 3, 0.25

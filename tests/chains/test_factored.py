@@ -43,7 +43,7 @@ def cases(random_stays, count, coupled=False):
         network = random_network(rng, random_stays, coupled)
         scores = rng.normal(0, 2, (rng.integers(1, 8), network.offsets[-1, -1]))
         try:
-            yield network, scores, Trellis(network.product, scores).viterbi()
+            yield network, scores, Trellis(network.exact, scores).viterbi()
         except NoPathError:
             with pytest.raises(NoPathError):
                 network.problem(scores).viterbi()
@@ -51,14 +51,14 @@ def cases(random_stays, count, coupled=False):
 
 def test_factored_equals_exact_without_coupling(random_stays):
     for network, scores, best in cases(random_stays, 60):
-        problem, exact = network.problem(scores), Trellis(network.product, scores).posterior()
+        problem, exact = network.problem(scores), Trellis(network.exact, scores).posterior()
         assert problem.exact
         assert_allclose(problem.viterbi().label_scores, best.label_scores)
         assert_array_equal(problem.viterbi().labels, best.labels)
         summed = problem.posterior()
         assert_allclose(summed.label_scores, exact.label_scores)
         by_label = summed.posteriors @ np.eye(2)[network.top.labels]
-        assert_allclose(by_label, exact.posteriors @ np.eye(2)[network.product.labels], atol=1e-5)
+        assert_allclose(by_label, exact.posteriors @ np.eye(2)[network.exact.labels], atol=1e-5)
 
 
 @pytest.mark.parametrize("coupled", [False, True])
@@ -73,12 +73,12 @@ def test_coupled_factors_are_exact_once_the_states_are_clear(random_stays):
     rng, gaps = np.random.default_rng(1), []
     for network, scores, _ in cases(random_stays, 30, coupled=True):
         assert not network.problem(scores).exact
-        exact = Trellis(network.product, scores).posterior().score
+        exact = Trellis(network.exact, scores).posterior().score
         gaps.append(abs(network.problem(scores).posterior().score - exact) / len(scores))
         clear = scores.copy()
         pairs = clear.reshape(len(scores), -1, 2)
         pairs -= 1000 * np.eye(2)[rng.integers(2, size=pairs.shape[:2])]
-        exact = Trellis(network.product, clear).viterbi().score
+        exact = Trellis(network.exact, clear).viterbi().score
         if exact > -500:
             assert_allclose(network.problem(clear).viterbi().score, exact)
     assert np.mean(gaps) < 0.05
@@ -107,7 +107,7 @@ def test_the_coupled_product_equals_enumeration():
             odds = moves[c, before[c]] * factors[c, 1 - c, before[1 - c]]
             score += np.log(odds[after[c]] / odds.sum())
         found.append(score)
-    trellis = Trellis(Network(Graph.from_matrix([0], [[-np.inf]]), [block]).product, scores)
+    trellis = Trellis(Network(Graph.from_matrix([0], [[-np.inf]]), [block]).exact, scores)
     assert_allclose(trellis.viterbi().score, max(found))
     assert_allclose(trellis.posterior().score, np.logaddexp.reduce(found))
     assert_allclose(replace(trellis, scores=0 * scores).posterior().score, 0, atol=1e-12)

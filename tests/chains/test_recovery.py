@@ -66,14 +66,9 @@ def scramble(chain, means, rng):
         chain._unroll(own, moves)
 
 
-def exact_graph(network):
-    blank = np.zeros((1, network.offsets[-1, -1]))
-    return network.problem(blank).unfold().graph if network.flat else network.product
-
-
 def draw(network, count, n_frames, rng):
     """Samples of the exact graph's paths of this length, drawn from the last frame back."""
-    graph = exact_graph(network)
+    graph = network.exact
     forward = np.exp(Trellis(graph, np.zeros((n_frames, graph.n_columns))).forward()[0])
     matrix = np.zeros((graph.n_states, graph.n_states))
     np.add.at(matrix, (graph.targets, graph.sources), np.exp(graph.weights))
@@ -97,7 +92,7 @@ def means_of(network):
 
 def dynamics(network, names):
     """Over a long run, how often each state follows each other, with the states renumbered."""
-    graph = exact_graph(network)
+    graph = network.exact
     found = Trellis(graph, np.zeros((200, graph.n_columns))).expectations()
     own = names[graph.columns]
     moves = np.zeros((names.size, names.size))
@@ -127,7 +122,7 @@ def test_recovery(model):
     assert_allclose(dynamics(model.network_, names), dynamics(true, np.sort(names)), atol=0.1)
 
     # What the tables above leave out, such as spreads and couplings, shows in the likelihood.
-    graph, rows = exact_graph(true), [model._batch(s.streams["features"]).rows for s in test]
+    graph, rows = true.exact, [model._batch(s.streams["features"]).rows for s in test]
     best = np.mean([Trellis(graph, true.scores(x)).posterior().score for x in rows])
     learned = held_out(model, test)
     assert learned > best - 0.05 * 150
