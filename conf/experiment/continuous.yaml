@@ -1,5 +1,5 @@
 # @package _global_
-# Find and name the segments in your table, which has a label on each frame: data.path=FILE_OR_FOLDER.
+# Find and name the segments of your table: data.path=FILE_OR_FOLDER.
 defaults:
   - override /data: table
   - override /feature: raw
@@ -9,12 +9,6 @@ defaults:
   - override /model/duration: negative_binomial
   - override /task: recognize
 
-transform:
-  steps:
-    standardise:
-      causal: true
 model:
   n_states: 2
   max_iter: 0
-  emission:
-    floor: 0.02

@@ -10,7 +10,11 @@ defaults:
   - override /model/duration: negative_binomial
   - override /task: recognize
 
+transform:
+  steps:
+    standardise:
+      causal: false
 model:
-  n_states: 3
+  n_states: 2
   max_iter: 0
   scale: 0.5

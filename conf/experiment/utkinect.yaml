@@ -4,7 +4,7 @@ defaults:
   - override /data: utkinect
   - override /split: groups
   - override /feature: skeleton
-  - override /transform: context
+  - override /transform: standardise_context
   - override /model: hsmm
   - override /model/emission: tied
   - override /model/duration: negative_binomial
@@ -14,6 +14,10 @@ split:
   n_folds: 2
 feature:
   distances: [pelvis, head, left_elbow, right_elbow, left_hand, right_hand, left_ankle, right_ankle]
+transform:
+  steps:
+    standardise:
+      always: true
 model:
   n_states: 3
   max_iter: 0

@@ -6,6 +6,7 @@ defaults:
   - override /feature: skeleton
   - override /transform: deltas
   - override /model: hmm
+  - override /model/emission: tied
 
 data:
   continuous: false

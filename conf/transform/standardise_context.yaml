@@ -1,6 +1,7 @@
 # Each recording on its own scale where that helps, then each frame's recent past.
 steps:
   standardise:
-    causal: false
+    causal: true
+    always: false
   context:
     windows: [2, 6, 18]

@@ -4,4 +4,5 @@ defaults:
   - _self_
 
 covariance: tied
-floor: 0.3
+shrinkage: 0.3
+floor: 0.01
