@@ -19,7 +19,7 @@ from hmmx_chains.simulators import EventStreams
 from hmmx_decoders.exact import Viterbi
 
 TRIALS = 10
-_BOSTON = ("model.scale=0.1", "model.emission.floor=0.2")  # the experiment's own, for every model
+_BOSTON = ("model.emission.floor=0.2",)  # the experiment has it only for its own model
 _ERRORS = ("Words", "Deletions", "Substitutions", "Insertions")
 _DAYS = "days 1 to 6 against 7 to 9"
 
