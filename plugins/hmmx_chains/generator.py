@@ -34,14 +34,14 @@ class TrueModel(Model):
     It answers with its best path, whatever the decoder.
     """
 
-    needs = ("signal",)
+    needs = ("simulated",)
     gives = ("label", "segments")
 
     def fit(self, train: Sequence[Sample], rng: Generator) -> None:
         source = getattr(train[0].truth, "source", None)
         true = source.parameters(np.random.default_rng(source.seed)) if source else None
         if true is None or (true.moves is None) != (self.goal_ == "segments"):
-            raise MismatchError("model=generator needs experiment=coupled_events or event_streams.")
+            raise MismatchError("model=generator suits only each simulator's own experiment.")
         if true.moves is None:
             self.network_ = _streams(true)
         else:
@@ -49,7 +49,7 @@ class TrueModel(Model):
             self.emissions_ = [_emission(means) for event in true.means for means in event]
 
     def predict(self, streams: Streams, decode: Decode) -> Prediction:
-        rows = np.split(streams["signal"], streams["signal"].shape[1] // N_COLUMNS, axis=1)
+        rows = np.split(streams["simulated"], streams["simulated"].shape[1] // N_COLUMNS, axis=1)
         if self.goal_ == "label":
             scores = np.hstack(
                 [each.log_prob(rows[i % 2]) for i, each in enumerate(self.emissions_)]

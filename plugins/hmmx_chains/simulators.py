@@ -36,7 +36,7 @@ class Simulated(Truth):
 class Simulator(Dataset):
     seed: Annotated[int, Ge(0)] = 0  # each is a trial with other events
 
-    gives = ("signal",)
+    gives = ("signal", "simulated")  # the same frames; only a simulator gives the second
 
     @abstractmethod
     def parameters(self, rng: Generator) -> Parameters:
@@ -47,7 +47,8 @@ class Simulator(Dataset):
         signal = rng.normal(means, np.sqrt(VARIANCE)).reshape(len(means), -1)
         agents = [f"agent{c + 1}" for c in range(means.shape[1])]
         names = [f"{agent}_{axis}" for agent in agents for axis in "xyz"]
-        return {"signal": signal, **describe(names, {agent: [f"{agent}_*"] for agent in agents})}
+        channels = {agent: [f"{agent}_*"] for agent in agents}
+        return {"signal": signal, "simulated": signal, **describe(names, channels)}
 
 
 @dataclass
