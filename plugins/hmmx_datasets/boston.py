@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from hmmx import Dataset, Sample, Segment, Truth
-from hmmx.io.columns import describe
+from hmmx.io.columns import Layout
 from hmmx.io.files import require_benchmark
 from hmmx.io.segments import without_overlap
+from hmmx.io.sequences import read_sequences
 from hmmx.io.table import read_table
 
 _SOURCE = "the data folder of github.com/udacity/AIND-Recognizer"
-_COLUMNS = [f"{part}_{axis}" for part in ("left", "right", "nose") for axis in "xy"]
 
 
 @dataclass
@@ -24,19 +21,13 @@ class Boston(Dataset):
 
     path: Path = Path("${data_dir}/boston")
     channels: dict[str, list[str]] = field(
-        default_factory=lambda: {"left": ["left_*"], "right": ["right_*"]}
+        default_factory=lambda: {"left": ["left-*"], "right": ["right-*"]}
     )
 
     gives = ("signal",)
 
     def samples(self) -> Sequence[Sample]:
-        hands = read_table(self._file("hands_condensed"))
-        signal = np.column_stack([hands.numbers(name.replace("_", "-")) for name in _COLUMNS])
-        videos = hands.text("video")
-        rows, description = (
-            pd.Series(videos).groupby(videos).indices,
-            describe(_COLUMNS, self.channels),
-        )
+        videos = {sample.id: sample for sample in self.read(self._file("hands_condensed"))}
         samples = []
         for part in ("train", "test"):
             table = read_table(self._file(f"{part}_words"))
@@ -46,10 +37,12 @@ class Boston(Dataset):
             for *key, word in zip(table.text("video"), table.text("speaker"), words, strict=True):
                 sentences[tuple(key)].append(word)
             for (video, signer), sentence in sentences.items():
-                streams = {"signal": signal[rows[video]], **description}
                 truth = Truth(segments=without_overlap(sentence))
-                samples.append(Sample(video, streams, truth, signer, part, 30))
+                samples.append(Sample(video, videos[video].streams, truth, signer, part, 30))
         return samples
+
+    def read(self, path: Path) -> Sequence[Sample]:
+        return read_sequences(path, Layout({"id": "video"}, channels=self.channels))
 
     def _file(self, name: str) -> Path:
         return require_benchmark(self.path / f"{name}.csv", "RWTH-BOSTON-104", _SOURCE)

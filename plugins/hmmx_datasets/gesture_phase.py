@@ -5,15 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hmmx import Dataset, Sample, Truth
-from hmmx.io.columns import Layout, describe
+from hmmx.io.columns import Layout
 from hmmx.io.files import list_folder, require_benchmark
 from hmmx.io.sequences import read_sequences
 from hmmx.samples import labels_of, segments_of
 
 _SOURCE = "the UCI repository (archive.ics.uci.edu/dataset/302)"
-_JOINTS = ("left_hand", "right_hand", "head", "spine", "left_wrist", "right_wrist")
-_COLUMNS = [f"{joint}_{axis}" for joint in _JOINTS for axis in "xyz"]
-_LAYOUT = Layout({"label": "phase"}, ignore=["timestamp"], group_pattern="^.")
 
 
 @dataclass
@@ -22,7 +19,7 @@ class GesturePhase(Dataset):
 
     path: Path = Path("${data_dir}/gesture_phase")
     channels: dict[str, list[str]] = field(
-        default_factory=lambda: {"left": ["left_*"], "right": ["right_*"]}
+        default_factory=lambda: {"left": ["l[hw]?"], "right": ["r[hw]?"]}
     )
 
     gives = ("signal",)
@@ -30,10 +27,11 @@ class GesturePhase(Dataset):
     def samples(self) -> Sequence[Sample]:
         require_benchmark(self.path / "a1_raw.csv", "Gesture Phase Segmentation", _SOURCE)
         files = [file for file in list_folder(self.path, [".csv"]) if file.stem.endswith("_raw")]
-        return [self._corrected(s) for file in files for s in read_sequences(file, _LAYOUT)]
+        layout = Layout({"label": "phase"}, ignore=["timestamp"], channels=self.channels)
+        return [_corrected(sample) for file in files for sample in read_sequences(file, layout)]
 
-    def _corrected(self, sample: Sample) -> Sample:
-        labels = labels_of(sample.segments() or (), sample.n_frames)
-        labels[labels == "Preparação"] = "Preparation"
-        streams = {**sample.streams, **describe(_COLUMNS, self.channels)}
-        return replace(sample, streams=streams, truth=Truth(segments=segments_of(labels)), fps=30)
+
+def _corrected(sample: Sample) -> Sample:
+    labels = labels_of(sample.segments() or (), sample.n_frames)
+    labels[labels == "Preparação"] = "Preparation"
+    return replace(sample, truth=Truth(segments=segments_of(labels)), group=sample.id[0], fps=30)

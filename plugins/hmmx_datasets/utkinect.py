@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hmmx import Dataset, Sample, Segment, Truth
+from hmmx import DataError, Dataset, Sample, Segment, Streams, Truth
+from hmmx.arrays import Array
 from hmmx.io.columns import describe
-from hmmx.io.files import read_text, require_benchmark
+from hmmx.io.files import list_folder, read_text, require, require_benchmark
 from hmmx.io.segments import without_overlap
 
 _SOURCE = "cvrc.ece.utexas.edu/KinectDatasets/HOJ3D.html"
@@ -34,19 +35,28 @@ class UtKinect(Dataset):
     def samples(self) -> Sequence[Sample]:
         samples: list[Sample] = []
         for name, ranges in self._ranges().items():
-            rows = np.loadtxt(
-                require_benchmark(self.path / "joints" / f"joints_{name}.txt", "UTKinect", _SOURCE)
-            )
+            file = self.path / "joints" / f"joints_{name}.txt"
+            ids, streams = self._skeletons(require_benchmark(file, "UTKinect", _SOURCE))
             # Labels refer to frame ids, which skip and repeat.
             segments = [
-                Segment(int((rows[:, 0] < first).sum()), int((rows[:, 0] <= last).sum()), action)
+                Segment(int((ids < first).sum()), int((ids <= last).sum()), action)
                 for action, first, last in ranges
             ]
-            streams = {"signal": rows[:, 1:], **describe(_COLUMNS, self.channels)}
             truth = Truth(segments=without_overlap(segments))
             sample = Sample(name, streams, truth, name.partition("_")[0], fps=15)
             samples += [sample] if self.continuous else _clips(sample, segments)
         return samples
+
+    def read(self, path: Path) -> Sequence[Sample]:
+        files = list_folder(path, [".txt"]) if path.is_dir() else [require(path)]
+        return [Sample(file.stem, self._skeletons(file)[1], fps=15) for file in files]
+
+    def _skeletons(self, file: Path) -> tuple[Array, Streams]:
+        try:
+            rows = np.loadtxt(file, usecols=range(1 + len(_COLUMNS)), ndmin=2)
+        except ValueError as error:
+            raise DataError(f"{file}: a row needs a frame id and 60 numbers; {error}") from error
+        return rows[:, 0], {"signal": rows[:, 1:], **describe(_COLUMNS, self.channels)}
 
     def _ranges(self) -> dict[str, list[tuple[str, float, float]]]:
         file = require_benchmark(self.path / self.labels, "UTKinect's labels", _SOURCE)
