@@ -16,7 +16,8 @@ from hmmx.io.video import IMAGE_SUFFIXES, MAX_PIXELS
 VOID = 255  # beside other indices, it marks pixels that belong to no object
 _COLOUR = 1 << 24  # a colour's code is this plus 0xRRGGBB
 WHITE = _COLOUR + 0xFFFFFF
-_SAME_COLOUR = 40  # levels by which compression or a soft brush may stray from a colour
+_SOFTNESS = 40  # levels by which compression or a soft brush may stray from a colour
+_SAME = 4  # and by which a colour may differ from one file to the next
 _SHIFTS = np.array([16, 8, 0])
 
 # The palette of PASCAL VOC and DAVIS, which deals an index's bits out to red, green and blue.
@@ -74,14 +75,18 @@ def colours_in(images: Iterable[Array]) -> tuple[int, ...]:
     """The colours among these codes: DAVIS's in its own order, then the others from red to blue."""
     found = {int(code) for codes in images for code in np.unique(codes[codes >= _COLOUR])}
     known = [code for code in (_pack(PALETTE[1:9]) + _COLOUR).tolist() if code in found]
-    return (*known, *sorted(found.difference(known), reverse=True))
+    colours: list[int] = []
+    for code in (*known, *sorted(found, reverse=True)):
+        _number_of(code, colours)
+    return tuple(colours)
 
 
 def number_objects(codes: Array, colours: tuple[int, ...] = ()) -> Array:
     """Indices stay as they are. Colours count from 1, beginning with those that are given."""
     mask = np.where(codes < VOID, codes, 0).astype(np.uint8)
-    for number, colour in enumerate(dict.fromkeys((*colours, *colours_in([codes]))), 1):
-        mask[codes == colour] = number
+    known = list(colours)
+    for code in (*colours_in([codes]), *np.unique(codes[codes >= _COLOUR]).tolist()):
+        mask[codes == code] = _number_of(code, known)
     return mask
 
 
@@ -150,19 +155,29 @@ def _colours(pixels: Array, path: Path) -> Array:
     rgb = values[:, None] >> _SHIFTS & 255
     waiting = 2 * pure > counts
     waiting[pure.argmax()] = True
-    if len(values) > 32:  # noise makes peaks of its own, but never many of one colour
+    softness = 0 if waiting.all() else _SOFTNESS
+    if softness and len(values) > 32:  # noise makes peaks of its own, but never many of one colour
         waiting &= pure >= min(20, pure.max())
     gaps, nearest = np.full(len(values), np.inf), np.zeros(len(values), int)
     while waiting.any():
         gap = np.abs(rgb - rgb[colour := np.argmax(pure * waiting)]).max(axis=1)
         nearest[gap < gaps], gaps = colour, np.minimum(gap, gaps)
-        waiting &= gap > _SAME_COLOUR
-    codes = np.where(rgb[nearest].max(axis=1) <= _SAME_COLOUR, 0, values[nearest] + _COLOUR)
+        waiting &= gap > softness
+    codes = np.where(rgb[nearest].max(axis=1) <= softness, 0, values[nearest] + _COLOUR)
     if codes.all():  # there is no black, so the paper is the commonest colour
         codes[codes == codes[counts.argmax()]] = 0
     if len(np.unique(codes)) >= VOID:
         raise DataError(f"{path} has more than 254 colours. Paint each object in one flat colour.")
     return codes[inverse].reshape(packed.shape).astype(np.int32)
+
+
+def _number_of(code: int, colours: list[int]) -> int:
+    """A colour's place in the list, from 1. A new one is added."""
+    gaps = np.abs((np.array(colours, int)[:, None] >> _SHIFTS & 255) - (code >> _SHIFTS & 255))
+    if (alike := np.flatnonzero(gaps.max(axis=1) <= _SAME)).size:
+        return int(alike[0]) + 1
+    colours.append(code)
+    return len(colours)
 
 
 def _pack(rgb: Array) -> Array:

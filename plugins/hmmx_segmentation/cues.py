@@ -14,12 +14,13 @@ from hmmx.vision.flow import destinations
 from hmmx_segmentation import maps
 from hmmx_segmentation.maps import Region, crop, difference, fetch, histograms, log_share
 
-# The cues overlap, so each counts for a fraction. The fractions were set on ten DAVIS clips.
-_PARENT, _MATCHING_PARENT, _LOOK_ALIKES, _HABIT, _PALETTE = 0.05, 0.1, 0.15, 0.05, 0.1
-_MOTION = 0.2, 0.5  # for small and for large objects, since flow is wrong along an outline
+# The cues overlap, so each counts for a fraction. The fractions were set on ten DAVIS clips,
+# played both ways, and also with their colour taken out.
+_PARENT, _MATCHING_PARENT, _LOOK_ALIKES, _HABIT, _PALETTE = 0.05, 0.1, 0.15, 0.1, 0.1
+_MOTION = 0.3, 0.5  # for small and for large objects, since flow is wrong along an outline
 # Log odds for the background: anywhere, where nothing changed, per log distance from an object,
 # and where the remembered scenery shows.
-_ANYWHERE, _UNCHANGED, _DISTANT, _SCENERY = 0.15, 0.3, 0.15, 1.0
+_ANYWHERE, _UNCHANGED, _DISTANT, _SCENERY = 0.15, 0.25, 0.15, 1.0
 _REACH = 3  # blocks by which the flow may be wrong
 _MARGIN = 10  # blocks around the objects that are searched
 
@@ -90,7 +91,7 @@ class Motion:
         bins = np.clip(2.5 * np.arcsinh(4 * own) + 12.5, 0, 24).astype(np.intp)
         cells = 25 * bins[..., 0] + bins[..., 1]
         side = float(np.count_nonzero(step.carried[0] < 0.5)) ** 0.5
-        weight = min(max(side / 132, _MOTION[0]), _MOTION[1])
+        weight = min(max(side / 130, _MOTION[0]), _MOTION[1])
         total = weight * log_share(histograms(cells, guess, (25, 25))[:, cells] + 0.1)
 
         scenery = crop(self.scenery, step.region)

@@ -10,7 +10,7 @@ from annotated_types import Ge
 from hmmx import ConfigError, DataError, Dataset, Sample
 from hmmx.errors import suggest
 from hmmx.io.files import list_folder, require, require_benchmark
-from hmmx.io.video import open_video
+from hmmx.io.video import ImageFiles, open_video
 from hmmx_segmentation.marks import by_frame, marked_clip
 
 
@@ -39,6 +39,8 @@ class MaskedVideo(Dataset):
         if self.clips or self.marked:
             raise ConfigError("data.clips and data.marked need a folder in DAVIS layout.")
         video, mask = open_video(self.path), self.mask or _mask_beside(self.path)
+        if isinstance(video, ImageFiles) and len(video) > 1:  # the mask may lie among the frames
+            video = ImageFiles([path for path in video.paths if path.resolve() != mask.resolve()])
         marks = by_frame(mask, video)
         if self.mask_frame is not None:
             if mask.is_dir():

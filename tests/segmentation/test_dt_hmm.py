@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from hmmx import GaussianMixture, testing
+from hmmx.inference.threads import thread_limit
 from hmmx.io.video import Frames
 from hmmx_decoders.exact import Posterior, Viterbi
 from hmmx_segmentation.appearance import Appearance
@@ -65,6 +66,14 @@ def test_each_variant_follows_two_objects(model, decoder, least):
     scene = Scene(12, 2, 240, 160)
     masks = segment(scene, {0: scene.mask(0)}, model, decoder)
     assert min(overlap(masks, scene, 1), overlap(masks, scene, 2)) > least
+
+
+def test_threads_change_nothing():
+    scene, results = Scene(5, 2, 120, 80), []
+    for threads in (1, 2):
+        with thread_limit(threads):
+            results.append(list(segment(scene, {2: scene.mask(2)})))
+    assert np.array_equal(*results)
 
 
 def test_marks_on_later_frames_are_kept_and_reach_backwards():

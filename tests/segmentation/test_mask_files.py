@@ -41,6 +41,7 @@ EXACT = {
     "palette with void": (paletted(with_void(TWO * 2), PALETTE), TWO * 2),
     "DAVIS colours": (PALETTE[TWO], TWO),
     "colours": (COLOURS[TWO], TWO),
+    "two close reds": (np.array([(0, 0, 0), (255, 0, 0), (235, 0, 0)], np.uint8)[TWO], TWO),
     "colours on white": (np.where(TWO[..., None], COLOURS[TWO], np.uint8(255)), TWO),
     "colours on a clear layer": (np.dstack([COLOURS[TWO], (TWO > 0) * np.uint8(255)]), TWO),
 }
@@ -66,7 +67,7 @@ def test_soft_edges_and_compression_make_no_objects(name, image, expected, tmp_p
 def test_a_colour_keeps_its_number_where_another_is_absent(tmp_path):
     paths = {0: tmp_path / "0.png", 1: tmp_path / "1.png"}
     Image.fromarray(COLOURS[TWO]).save(paths[0])
-    Image.fromarray(COLOURS[TWO * (TWO == 2)]).save(paths[1])
+    Image.fromarray(COLOURS[TWO * (TWO == 2)].clip(0, 253)).save(paths[1])
     assert_array_equal(MaskFiles(paths, colours_in([read_codes(paths[0])]))[1], TWO * (TWO == 2))
 
 

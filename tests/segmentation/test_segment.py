@@ -71,6 +71,12 @@ def test_masks_find_their_frames(clip, tmp_path):
     assert marked(tmp_path / "v.webm") == [2, 5]
 
 
+def test_a_mask_among_the_frames_is_no_frame(clip):
+    write_mask(SCENE.mask(0), clip / "mask.png")
+    (sample,) = MaskedVideo(clip, clip / "mask.png").samples()
+    assert sample.n_frames == 6 and list(sample.streams["marks"]) == [0]
+
+
 @pytest.mark.parametrize("background", [False, True])
 def test_scribbles_segment_one_image(experiment, clip, background):
     truth, strokes = SCENE.mask(0), np.zeros((91, 121, 3), np.uint8)
