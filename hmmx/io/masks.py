@@ -158,6 +158,8 @@ def _colours(pixels: Array, path: Path) -> Array:
     softness = 0 if waiting.all() else _SOFTNESS
     if softness and len(values) > 32:  # noise makes peaks of its own, but never many of one colour
         waiting &= pure >= min(20, pure.max())
+        ranges = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+        waiting[inverse[~between & (ranges.max(axis=2) <= _SOFTNESS // 2)]] = True  # or a plateau
     gaps, nearest = np.full(len(values), np.inf), np.zeros(len(values), int)
     while waiting.any():
         gap = np.abs(rgb - rgb[colour := np.argmax(pure * waiting)]).max(axis=1)

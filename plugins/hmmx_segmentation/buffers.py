@@ -29,7 +29,7 @@ class PackedMasks(Sequence[Array]):
 
     def __setitem__(self, frame: int, mask: Array) -> None:
         packer = zlib.compressobj(strategy=zlib.Z_RLE)
-        self._packed[frame] = packer.compress(np.ascontiguousarray(mask, np.uint8)) + packer.flush()
+        self._packed[frame] = packer.compress(mask.astype(np.uint8).tobytes()) + packer.flush()
 
     def __getitem__(self, frame: Any) -> Any:
         if isinstance(frame, slice):

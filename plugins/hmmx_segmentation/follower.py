@@ -61,7 +61,8 @@ class Follower:
         yield self.last
         moves = prefetched(self._with_flow(self.last.blocks, frames))
         while True:
-            window, anchor = [], self.last
+            window: list[Frame] = []
+            anchor = self.last
             for blocks, flow in islice(moves, self.settings.window):
                 if window:
                     self._believe(self.last, self.volume.guess(self.last.slice))
@@ -147,14 +148,14 @@ class Follower:
 
 def training_region(marked: Array, track: bool) -> Region:
     """A tracker learns the background near the objects, since that is where it searches."""
-    return maps.surroundings(marked[1:].any(axis=0) & track, 20)
+    return maps.surroundings((marked[1:].max(axis=0) > 0) & track, 20)
 
 
 def block_flow(blocks: Blocks, before: Blocks) -> Array:
     """Each block's move back to the frame before, in blocks."""
     rows, columns = blocks.values.shape[1:]
-    lightness = (cv2.extractChannel(frame.luv, 0) for frame in (blocks, before))
-    flow = optical_flow(*lightness, finest=2, refinements=0)
+    new, old = (cv2.extractChannel(frame.luv, 0) for frame in (blocks, before))
+    flow = optical_flow(new, old, finest=2, refinements=0)
     return cv2.resize(flow, (columns, rows)) * (rows / len(flow))
 
 

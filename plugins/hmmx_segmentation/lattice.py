@@ -30,7 +30,7 @@ class Lattice:
         """`look` is [D, rows, columns]. A block continues node `sources[row, column]` of the frame
         before, from which it differs by the squared distance `change[row, column]`."""
         nodes = np.arange(sources.size).reshape(sources.shape)
-        neighbours = np.stack([nodes - 1, nodes - nodes.shape[1], sources])
+        neighbours = np.stack([nodes - 1, nodes - sources.shape[1], sources])
         neighbours[HORIZONTAL, :, 0] = neighbours[VERTICAL, 0] = -1
         squares = np.zeros(neighbours.shape, np.float32)
         squares[HORIZONTAL, :, 1:] = np.square(np.diff(look, axis=2)).sum(axis=0)

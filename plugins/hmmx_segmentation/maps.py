@@ -61,8 +61,8 @@ def log_share(masses: Array, doubt: float = _DOUBT) -> Array:
 def histograms(cells: Array, belief: Array, shape: tuple[int, ...]) -> Array:
     """[classes, cells] smoothed densities of the cell numbers, relative to a uniform one."""
     size = int(np.prod(shape))
-    counts = np.stack([np.bincount(cells.ravel(), layer.ravel(), size) for layer in belief])
-    counts = counts.astype(np.float32).reshape(-1, *shape)
+    sums = [np.bincount(cells.ravel(), layer.ravel(), size) for layer in belief]
+    counts = np.array(sums, np.float32).reshape(-1, *shape)
     for axis in range(1, counts.ndim):
         lines = counts.swapaxes(0, axis)
         before = lines / 2

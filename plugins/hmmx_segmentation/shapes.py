@@ -43,7 +43,7 @@ class Scene(Video):
     def __iter__(self) -> Iterator[Array]:
         rng = np.random.default_rng(0)
         hues = (55 + 180 * np.arange(self.objects + 1) // (self.objects + 1)) % 180
-        ground, *coats = (self._texture(hue, rng) for hue in hues)
+        ground, *coats = (self._texture(hue, rng) for hue in hues.tolist())
         for t in range(self.frames):
             frame, mask = np.roll(ground, t, axis=1), self.mask(t)
             for number, coat in enumerate(coats, 1):

@@ -95,7 +95,7 @@ class Volume:
         chosen = islice(edges, self.settings.trees * (3 if self.settings.dual else 1))
         trees = (Tree(*e, self.log_transitions, self.log_prior, scores) for e in chosen)
         votes, count = np.zeros(scores.shape), 0
-        rows = np.arange(0, votes.size, votes.shape[1])
+        rows = np.arange(0, votes.size, scores.shape[1])
         while batch := list(islice(trees, min(thread_count(), 4))):  # a few, to bound the memory
             for decoding in decode(batch):
                 count += 1
