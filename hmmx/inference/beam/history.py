@@ -68,6 +68,14 @@ def first_difference(nodes: Array, a: int, b: int, first: int) -> int:
 
 
 @kernel
+def label_at(nodes: Array, node: int, frame: int) -> int:
+    """The label that the path to a node has at an earlier frame."""
+    while nodes[node, BEFORE] != NONE and nodes[nodes[node, BEFORE], FRAME] >= frame:
+        node = nodes[node, BEFORE]
+    return nodes[node, LABEL]
+
+
+@kernel
 def trace(nodes: Array, node: int, first: int, end: int) -> Array:
     """The states and the labels [2, end - first] of the path to a node."""
     path = np.empty((2, end - first), np.int64)

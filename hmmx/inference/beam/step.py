@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmx.arrays import Array
-from hmmx.inference.beam.history import LABEL, collect, first_difference, record
+from hmmx.inference.beam.history import LABEL, NONE, collect, first_difference, label_at, record
 from hmmx.inference.beam.pruning import prune
 from hmmx.inference.jit import kernel
 
-# A search's counters: nodes in use, frames seen, frames that are final, hypotheses given up.
-SIZE, SEEN, FINAL, DROPPED = range(4)
+# A search's counters: nodes in use, frames seen, frames that are final, hypotheses given up;
+# and the label that is advised for the frame that the lag forces next.
+SIZE, SEEN, FINAL, DROPPED, ADVICE = range(5)
 NEVER = 2**62
 
 
@@ -22,6 +23,7 @@ class Rules(NamedTuple):
     lag: int  # frames after which a label is forced
     urgency: float  # λ of eq. 4.6
     forget: bool  # let go of the frames that are final
+    binding: bool = True  # if not, the search commits nothing, and only gives advice
 
 
 @kernel
@@ -52,6 +54,16 @@ def _leader(
 
 
 @kernel
+def _follower(nodes: Array, live: Array, totals: Array, frame: int, label: int, best: int) -> int:
+    """The best survivor with this label at this frame; if there is none, `best`."""
+    top = -np.inf
+    for i in range(len(live)):
+        if totals[i] > top and label_at(nodes, live[i], frame) == label:
+            best, top = i, totals[i]
+    return best
+
+
+@kernel
 def step(
     nodes: Array,
     live: Array,
@@ -66,7 +78,7 @@ def step(
 
     `parents` index `live`. If no candidate is possible, nothing changes and there are no rows.
     """
-    n_labels, width, margin, per_label, lag, urgency, forget = rules
+    n_labels, width, margin, per_label, lag, urgency, forget, binding = rules
     rows, dropped = prune(scores, labels, n_labels if per_label else 1, width, margin)
     size, frame, final = counters[SIZE], counters[SEEN], counters[FINAL]
     grown, totals = np.empty(len(rows), np.int64), np.empty(len(rows))
@@ -77,8 +89,16 @@ def step(
     for i, row in enumerate(rows):
         grown[i], totals[i] = size + i, scores[row]
         record(nodes, size + i, frame, states[row], labels[row], live[parents[row]])
+    counters[SIZE], counters[SEEN] = size + len(rows), frame + 1
+    counters[DROPPED] += dropped
 
     best, sure = _leader(nodes, grown, totals, n_labels, urgency * (frame + 1 - final))
+    if not binding:
+        counters[FINAL] = max(0, frame + 1 - lag)
+        counters[ADVICE] = label_at(nodes, grown[best], frame - lag)
+        return nodes, grown, totals, rows
+    if not sure and frame - lag >= final and counters[ADVICE] != NONE:
+        best = _follower(nodes, grown, totals, frame - lag, counters[ADVICE], best)
     leader, forced = grown[best], frame + 1 if sure else frame + 1 - lag
     agreed, count = frame + 1, 0
     for i in range(len(rows)):
@@ -88,6 +108,6 @@ def step(
             agreed = min(agreed, differs)
             grown[count], totals[count], rows[count] = grown[i], totals[i], rows[i]
             count += 1
-    counters[SIZE], counters[SEEN], counters[FINAL] = size + len(rows), frame + 1, agreed
-    counters[DROPPED] += dropped + len(rows) - count
+    counters[FINAL] = agreed
+    counters[DROPPED] += len(rows) - count
     return nodes, grown[:count], totals[:count], rows[:count]

@@ -24,7 +24,7 @@ class Sweep(ABC):
         self.n_labels, self.switches = rules.n_labels, switches
         self.nodes = np.empty((0, N_FIELDS), np.int64)
         self.live, self.totals = np.array([NONE]), np.zeros(1)
-        self.counters = np.zeros(4, np.int64)
+        self.counters = np.array([0, 0, 0, 0, NONE])
         self.broken = False
 
     @abstractmethod
@@ -47,7 +47,7 @@ class Sweep(ABC):
         return int(self.counters[SEEN])
 
     def decode(self, frames: Sequence[Any] | Array) -> Decoding:
-        finals = self._advance(frames)
+        finals = self.advance(frames)
         best, ends = self._end()
         recorded, labels = trace(self.nodes, best, 0, self.seen)
         by_label = np.full(self.n_labels, -np.inf)
@@ -58,7 +58,7 @@ class Sweep(ABC):
 
     def push(self, frame: Any) -> list[Commit]:
         first = int(self.counters[FINAL])
-        end = int(self._advance([frame])[0])
+        end = int(self.advance([frame])[0])
         return self._commits(self.live[self.totals.argmax()], first, end) if end > first else []
 
     def finish(self) -> list[Commit]:
@@ -69,7 +69,8 @@ class Sweep(ABC):
         recorded, labels = trace(self.nodes, node, first, end)
         return list(map(Commit, range(first, end), labels.tolist(), self.states(recorded, first)))
 
-    def _advance(self, frames: Sequence[Any] | Array) -> Array:
+    def advance(self, frames: Sequence[Any] | Array) -> Array:
+        """`grow`, past any dead ends."""
         parts = [self.grow(frames, None if self.seen else np.zeros(self.n_labels))]
         done = len(parts[0])
         while done < len(frames):

@@ -7,8 +7,8 @@ import numpy as np
 
 from hmmx.arrays import Array, floats
 from hmmx.errors import DataError
-from hmmx.inference.beam.history import STATE
-from hmmx.inference.beam.step import FINAL, Rules, step
+from hmmx.inference.beam.history import NONE, STATE
+from hmmx.inference.beam.step import ADVICE, FINAL, NEVER, Rules, step
 from hmmx.inference.beam.sweep import Sweep
 from hmmx.inference.jit import kernel
 from hmmx.inference.trellis import Trellis
@@ -57,11 +57,13 @@ def _run(
     entries: Array,
     entry_scores: Array,
     frames: Array,
+    advice: Array,
     rules: Rules,
 ) -> tuple[Array, Array, Array, Array]:
     """The tree, the survivors, their scores, and the count of final frames after each frame.
 
     The first frame takes the `entries` as its states if there are any. It stops at a dead end.
+    A binding search reads each frame's `advice`, and one that is not writes it.
     """
     offsets, targets, weights, columns, state_labels = graph
     finals = np.empty(len(frames), np.int64)
@@ -76,20 +78,36 @@ def _run(
             labels[i] = state_labels[state]
             for channel in range(columns.shape[1]):
                 scores[i] += frames[t, columns[state, channel]]
+        counters[ADVICE] = advice[t]
         nodes, grown, kept, _ = step(nodes, live, counters, states, scores, labels, parents, rules)
         if not len(grown):
             return nodes, live, totals, finals[:t]
-        live, totals, finals[t] = grown, kept, counters[FINAL]
+        live, totals, finals[t], advice[t] = grown, kept, counters[FINAL], counters[ADVICE]
     return nodes, live, totals, finals
 
 
 class TrellisSweep(Sweep):
+    """Under a lag it follows a guide: a twin that commits nothing, and so drops nothing for it.
+
+    On its own it would be locked into a label wherever leaving takes longer than the lag to pay.
+    """
+
     def __init__(self, problem: Trellis, rules: Rules, switches: bool) -> None:
         super().__init__(rules, switches)
         self.graph = graph = problem.graph
         self.arrays = (*graph.outgoing[:3], graph.columns, graph.labels)
         self.slots = np.full(graph.n_states, -1)
         self.no_entries = np.empty(0, np.int64), np.empty(0)
+        guided = switches and rules.binding and rules.lag < NEVER and not rules.urgency
+        advisory = rules._replace(forget=True, binding=False)
+        self.guide = TrellisSweep(problem, advisory, switches) if guided else None
+        self.advice = np.empty(0, np.int64)
+
+    def advance(self, frames: Sequence[Any] | Array) -> Array:
+        if self.guide:
+            self.guide.advance(frames)
+        self.advice = self.guide.advice if self.guide else np.full(len(frames), NONE)
+        return super().advance(frames)
 
     def grow(self, frames: Sequence[Any] | Array, head_start: Array | None) -> Array:
         graph, scores, entries = self.graph, floats(frames), self.no_entries
@@ -98,8 +116,9 @@ class TrellisSweep(Sweep):
         if head_start is not None:
             entries = np.arange(graph.n_states), graph.start + head_start[graph.labels]
         search = self.nodes, self.live, self.totals, self.counters
+        advice = self.advice[len(self.advice) - len(scores) :]
         self.nodes, self.live, self.totals, finals = _run(
-            *search, self.arrays, self.slots, *entries, scores, self.rules
+            *search, self.arrays, self.slots, *entries, scores, advice, self.rules
         )
         return finals
 
