@@ -9,8 +9,9 @@ arguments are as in `dense`.
 import numpy as np
 
 from hmmx.arrays import Array
+from hmmx.inference.dense import emit
 from hmmx.inference.jit import kernel
-from hmmx.inference.simd import LANES, exp, largest, load, log, maximum, splat, store, total
+from hmmx.inference.simd import LANES, exp, load, log, maximum, splat, store, total
 
 
 @kernel
@@ -31,17 +32,10 @@ def forward(
     for n in range(len(totals)):
         score = 0.0
         for t in range(max(bounds[n], 0), min(bounds[n + 1], len(scores))):
-            tops = splat(-np.inf)
-            for k in range(0, width, LANES):
-                before = load(log_start, 0, k) if t == bounds[n] else load(ahead, 0, k)
-                store(table, t, k, before + load(scores, t, k))
-                tops = maximum(tops, load(table, t, k))
-            top = largest(tops)
-            if not np.isfinite(top):
+            score += emit(log_start, ahead, t == bounds[n], scores, table, t)
+            if not np.isfinite(score):
                 return False
-            score += top
             for k in range(0, width, LANES):
-                store(table, t, k, load(table, t, k) - splat(top))
                 store(row, 0, width + k, load(table, t, k))
             for k in range(0, width, LANES):
                 best, sums = splat(-np.inf), splat(0.0)

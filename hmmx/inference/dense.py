@@ -141,6 +141,20 @@ def smooth(
                 store(counts, i, k, load(counts, i, k) + load(spare, 0, k))
 
 
+@inlined
+def emit(log_start: Array, ahead: Array, first: bool, scores: Array, table: Array, t: int) -> float:
+    """Row t is the frame's scores plus the start or the prediction, less the best it returns."""
+    tops = splat(-np.inf)
+    for k in range(0, table.shape[1], LANES):
+        before = load(log_start, 0, k) if first else load(ahead, 0, k)
+        store(table, t, k, before + load(scores, t, k))
+        tops = maximum(tops, load(table, t, k))
+    top = largest(tops)
+    for k in range(0, table.shape[1], LANES):
+        store(table, t, k, load(table, t, k) - splat(top))
+    return top
+
+
 @kernel
 def best_forward(
     log_transitions: Array,
@@ -160,17 +174,9 @@ def best_forward(
     for n in range(len(totals)):
         score = 0.0
         for t in range(max(bounds[n], 0), min(bounds[n + 1], len(scores))):
-            tops = splat(-np.inf)
-            for k in range(0, width, LANES):
-                before = load(log_start, 0, k) if t == bounds[n] else load(ahead, 0, k)
-                store(table, t, k, before + load(scores, t, k))
-                tops = maximum(tops, load(table, t, k))
-            top = largest(tops)
-            if not np.isfinite(top):
+            score += emit(log_start, ahead, t == bounds[n], scores, table, t)
+            if not np.isfinite(score):
                 return False
-            score += top
-            for k in range(0, width, LANES):
-                store(table, t, k, load(table, t, k) - splat(top))
             for i in range(0, width, 4):
                 a, b = repeat(table, t, i), repeat(table, t, i + 1)
                 c, d = repeat(table, t, i + 2), repeat(table, t, i + 3)

@@ -49,7 +49,7 @@ class Factored:
             return means, within[None] / masses.sum()
         if self.shared and used.size:
             matrices[0] = 0.0
-        for k in used:
+        for k in used.tolist():
             rows = np.flatnonzero(weights[:, k] > 1e-20 * masses[k])
             means[k], matrix = self._moments_of(k, x[rows], weights[rows, k] / masses[k])
             if self.shared:

@@ -1,6 +1,6 @@
 """Gaussian emissions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -32,6 +32,10 @@ class Gaussian(Emission):
     floor: Floor = 1e-12  # the least variance, as a share of the column's own
     shrinkage: Annotated[float, Interval(ge=0, le=1)] = 0.0  # taken off a matrix's correlations
 
+    means_: Array = field(init=False, repr=False, compare=False)
+    variances_: Array = field(init=False, repr=False, compare=False)
+    matrices_: Array = field(init=False, repr=False, compare=False)  # one a state, or one if tied
+
     @classmethod
     def from_params(
         cls,
@@ -48,7 +52,7 @@ class Gaussian(Emission):
         parameters.check_settings(self)
         self.means_ = means
         if self._correlated:
-            self._set_matrices(_matrices(given, *means.shape, tied=covariance == "tied"))
+            self._set_matrices(_matrices(given, means, tied=covariance == "tied"))
         else:
             self.variances_ = parameters.positive("variances", given, means.shape)
         if covariance == "spherical" and np.ptp(self.variances_, axis=1).any():
@@ -123,8 +127,8 @@ class Gaussian(Emission):
 
     def _start(self, x: Array, weights: Array) -> None:
         """Every state begins as all the data, and stays so if it is given no frames."""
-        self.means_: Array = np.tile(self.centre_, (weights.shape[1], 1))
-        self.variances_: Array = np.tile(self.spread_, (weights.shape[1], 1))
+        self.means_ = np.tile(self.centre_, (weights.shape[1], 1))
+        self.variances_ = np.tile(self.spread_, (weights.shape[1], 1))
         if self._correlated:
             self._update_columns(x, weights)
             spreads = self.variances_
@@ -153,7 +157,7 @@ class Gaussian(Emission):
         return least.min(keepdims=True) if self.covariance == "spherical" else least
 
     def _set_matrices(self, matrices: Array) -> None:
-        self.matrices_: Array = matrices  # one for each state, or one that is tied
+        self.matrices_ = matrices
         self.variances_ = np.broadcast_to(matrices.diagonal(0, 1, 2), self.means_.shape).copy()
 
     def _factored(self) -> correlated.Factored:
@@ -175,8 +179,8 @@ def _rounding(x: Array) -> tuple[Array, Array]:
     return np.where(on_grid, least, 0.0), n_gaps + 1
 
 
-def _matrices(given: Array, n_states: int, n_columns: int, tied: bool) -> Array:
-    shape = (n_states, n_columns, n_columns)
+def _matrices(given: Array, means: Array, tied: bool) -> Array:
+    shape = (*means.shape, means.shape[1])
     if given.shape not in (shape, shape[1:]):
         raise ConfigError(f"The covariances must have the shape {shape}, not {given.shape}.")
     try:
