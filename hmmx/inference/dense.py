@@ -34,27 +34,40 @@ _LEAST_PREDICTION = 1e-100
 _NOTHING = 1e-300  # sums start here, which keeps them clear of slow denormal numbers
 STRETCH = 32  # frames that are smoothed together
 
+Unrolled = tuple[int, ...]
+
+
+def unrolling(width: int) -> Unrolled:
+    """A tuple's length is part of its type, so this has numba compile for the very width.
+
+    That frees narrow rows of their loops. Wide rows gain nothing, and share the empty tuple.
+    """
+    return (0,) * (width // LANES if width <= 16 else 0)
+
 
 @inlined
-def _product(rows: Array, row: int, matrix: Array, out: Array, into: int) -> None:
+def _product(
+    rows: Array, row: int, matrix: Array, out: Array, into: int, size: int, width: int
+) -> None:
     """out[into] = rows[row] @ matrix"""
-    for i in range(0, len(matrix), 4):
+    for i in range(0, size, 4):
         a, b = repeat(rows, row, i), repeat(rows, row, i + 1)
         c, d = repeat(rows, row, i + 2), repeat(rows, row, i + 3)
-        for j in range(0, matrix.shape[1], LANES):
+        for j in range(0, width, LANES):
             before = load(out, into, j) if i else splat(_NOTHING)
             first = before + a * load(matrix, i, j) + b * load(matrix, i + 1, j)
             store(out, into, j, first + c * load(matrix, i + 2, j) + d * load(matrix, i + 3, j))
 
 
 @inlined
-def _scale(rows: Array, row: int, factor: float) -> None:
-    for k in range(0, rows.shape[1], LANES):
+def _scale(rows: Array, row: int, factor: float, width: int) -> None:
+    for k in range(0, width, LANES):
         store(rows, row, k, load(rows, row, k) * splat(factor))
 
 
 @kernel
 def forward(
+    unrolled: Unrolled,
     transitions: Array,
     log_start: Array,
     scores: Array,
@@ -64,7 +77,7 @@ def forward(
     totals: Array,
 ) -> bool:
     """Fill `filtered`, and add to each sequence's log-likelihood. Says whether that is exact."""
-    width = len(transitions)
+    width = LANES * len(unrolled) or len(transitions)
     for n in range(len(totals)):
         score, product = 0.0, 1.0
         for t in range(max(bounds[n], 0), min(bounds[n + 1], len(scores))):
@@ -83,9 +96,9 @@ def forward(
             scale = total(sums)
             if not (scale > 0.0 and smallest(lows) >= _LEAST_PREDICTION):
                 return False
-            _product(filtered, t, transitions, ahead, 0)
-            _scale(ahead, 0, 1.0 / scale)
-            _scale(filtered, t, 1.0 / scale)
+            _product(filtered, t, transitions, ahead, 0, width, width)
+            _scale(ahead, 0, 1.0 / scale, width)
+            _scale(filtered, t, 1.0 / scale, width)
             score, product = score + top, product * scale
             if not 1e-150 < product < 1e150:  # one logarithm serves many frames
                 score, product = score + np.log(product), 1.0
@@ -95,6 +108,7 @@ def forward(
 
 @kernel
 def smooth(
+    unrolled: Unrolled,
     transitions: Array,
     transposed: Array,
     bounds: Array,
@@ -110,11 +124,11 @@ def smooth(
     f[t, i] A[i, j] g[j]. Each row that `counts` has gets the sum of f[t, i] g[j]. The work space
     is `gains` [STRETCH, K] and `sources` [K, STRETCH], both zero, and `spare` [1, K].
     """
-    width, n = len(transitions), len(bounds) - 1
+    width, n = LANES * len(unrolled) or len(transitions), len(bounds) - 1
     for end in range(len(table), 0, -STRETCH):
         first = max(end - STRETCH, 0)
         for t in range(first, end):  # a loop for each matrix, which so stays in the fastest cache
-            _product(table, t, transitions, gains, t - first)
+            _product(table, t, transitions, gains, t - first, width, width)
         for i in range(len(counts)):
             for t in range(first, first + STRETCH):
                 sources[i, t - first] = table[t, i] if t < end else 0.0
@@ -127,16 +141,16 @@ def smooth(
                 continue
             for k in range(0, width, LANES):
                 store(gains, slot, k, load(table, t + 1, k) / load(gains, slot, k))
-            _product(gains, slot, transposed, spare, 0)
+            _product(gains, slot, transposed, spare, 0, width, width)
             for k in range(0, width, LANES):
                 store(table, t, k, load(table, t, k) * load(spare, 0, k))
         for t in range(first, end):  # the rows sum to one already, but rounding would build up
             sums = splat(0.0)
             for k in range(0, width, LANES):
                 sums += load(table, t, k)
-            _scale(table, t, 1.0 / total(sums))
+            _scale(table, t, 1.0 / total(sums), width)
         for i in range(len(counts)):
-            _product(sources, i, gains, spare, 0)
+            _product(sources, i, gains, spare, 0, STRETCH, width)
             for k in range(0, width, LANES):
                 store(counts, i, k, load(counts, i, k) + load(spare, 0, k))
 

@@ -88,7 +88,8 @@ class ScaledSolver(_MatrixSolver):
         return self.square(self.transitions, 1.0), self.square(self.transitions.T, 0.0)
 
     def filter(self, frames: Frames, table: Array | None) -> Array | None:
-        return self.sweep(partial(dense.forward, self.matrices[0]), frames, table)
+        forward = partial(dense.forward, dense.unrolling(self.width), self.matrices[0])
+        return self.sweep(forward, frames, table)
 
     def smooth(self, frames: Frames, table: Array, counts: Array | None) -> Array | None:
         if (totals := self.filter(frames, table)) is None:
@@ -96,7 +97,8 @@ class ScaledSolver(_MatrixSolver):
         n, width = len(self.start), self.width
         gains, sources = aligned(dense.STRETCH, width), np.zeros((width, dense.STRETCH))
         gains[:], sums = 0.0, np.zeros((0 if counts is None else n, width))
-        dense.smooth(*self.matrices, frames.bounds, table, gains, sources, aligned(1, width), sums)
+        smooth = partial(dense.smooth, dense.unrolling(width), *self.matrices)
+        smooth(frames.bounds, table, gains, sources, aligned(1, width), sums)
         if counts is not None:
             counts += sums[:, :n] * self.transitions
         return totals

@@ -1,10 +1,12 @@
 """Gaussians whose columns are independent: densities and weighted moments, four states at once."""
 
+from typing import Any
+
 import numpy as np
 
 from hmmx.arrays import Array, floats
 from hmmx.errors import ConfigError
-from hmmx.inference.jit import kernel
+from hmmx.inference.jit import inlined, kernel
 from hmmx.inference.simd import (
     LANES,
     lane,
@@ -19,7 +21,7 @@ from hmmx.inference.simd import (
 from hmmx.inference.threads import parallel_map
 from hmmx.modeling.emissions.base import LEAST_MASS
 
-_BLOCK = 16  # rows that are summed in registers
+_BLOCK = 32  # rows that are summed in registers
 _SHARD = 2**22  # products in one thread's piece of work
 
 
@@ -50,9 +52,9 @@ def moments(x: Array, weights: Array, centre: Array) -> tuple[Array, Array, Arra
 
     def around(origins: Array) -> tuple[Array, Array, Array]:
         def sums(first: int) -> Array:
-            rows, out = slice(first, first + step), np.zeros((3, x.shape[1], weights.shape[1]))
-            _add_moments(x[rows], weights[rows], padded(origins.T), *out)
-            return out.transpose(0, 2, 1)[:, :n_states]
+            rows, out = slice(first, first + step), np.zeros((3 * x.shape[1], weights.shape[1]))
+            _add_moments(x[rows], weights[rows], padded(origins.T), out)
+            return out.reshape(x.shape[1], 3, -1).transpose(1, 2, 0)[:, :n_states]
 
         mass, first, second = np.sum(parallel_map(sums, range(0, max(len(x), 1), step)), axis=0)
         divisor = np.where(mass > LEAST_MASS, mass, np.inf)
@@ -101,22 +103,35 @@ def _log_density(
 
 
 @kernel
-def _add_moments(
-    x: Array, weights: Array, origins: Array, masses: Array, firsts: Array, seconds: Array
-) -> None:
+def _add_moments(x: Array, weights: Array, origins: Array, sums: Array) -> None:
+    """`sums` has three rows for each column: the weights, weighted gaps and weighted squares."""
     for top in range(0, len(x), _BLOCK):
         end = min(top + _BLOCK, len(x))
         for k in range(0, weights.shape[1], LANES):
-            for d in range(x.shape[1]):
-                mass = first = second = splat(0.0)
-                origin = load(origins, d, k)
+            for i in range(0, x.shape[1], 2):  # two columns, since each sum waits for its last term
+                j = min(i + 1, x.shape[1] - 1)
+                mass = first_i = second_i = first_j = second_j = splat(0.0)
                 for t in range(top, end):
-                    value = repeat(x, t, d)
-                    if not np.isnan(lane(value)):
-                        weight, gap = load(weights, t, k), value - origin
-                        mass += weight
-                        first += weight * gap
-                        second += weight * gap * gap
-                store(masses, d, k, load(masses, d, k) + mass)
-                store(firsts, d, k, load(firsts, d, k) + first)
-                store(seconds, d, k, load(seconds, d, k) + second)
+                    weight = load(weights, t, k)
+                    p = repeat(x, t, i) - load(origins, i, k)
+                    q = repeat(x, t, j) - load(origins, j, k)
+                    mass += weight
+                    first_i, second_i = first_i + weight * p, second_i + weight * p * p
+                    first_j, second_j = first_j + weight * q, second_j + weight * q * q
+                if not np.isnan(lane(first_i + first_j)):
+                    _add(sums, i, k, mass, first_i, second_i)
+                    if j > i:
+                        _add(sums, j, k, mass, first_j, second_j)
+                    continue
+                for t in range(top, end):
+                    for d in range(i, j + 1):
+                        if not np.isnan(x[t, d]):
+                            weight, p = load(weights, t, k), repeat(x, t, d) - load(origins, d, k)
+                            _add(sums, d, k, weight, weight * p, weight * p * p)
+
+
+@inlined
+def _add(sums: Array, column: int, k: int, mass: Any, first: Any, second: Any) -> None:
+    store(sums, 3 * column, k, load(sums, 3 * column, k) + mass)
+    store(sums, 3 * column + 1, k, load(sums, 3 * column + 1, k) + first)
+    store(sums, 3 * column + 2, k, load(sums, 3 * column + 2, k) + second)

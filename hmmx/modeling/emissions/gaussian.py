@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from hmmx.arrays import Array
 from hmmx.errors import ConfigError, DataError
+from hmmx.inference.simd import LANES
 from hmmx.modeling import parameters
 from hmmx.modeling.emissions import correlated, diagonal
 from hmmx.modeling.emissions.base import LEAST_MASS, Emission, require_columns
@@ -71,7 +72,8 @@ class Gaussian(Emission):
         return self.covariance in ("full", "tied")
 
     def survey(self, x: Array) -> None:
-        _, means, variances = diagonal.moments(x, np.ones((len(x), 1)), np.zeros(x.shape[1]))
+        alike = np.ones((len(x), LANES))  # a whole vector, which spares a padded copy
+        _, means, variances = diagonal.moments(x, alike, np.zeros(x.shape[1]))
         if not np.isfinite(variances).all():
             raise DataError(f"The value {np.nanmax(np.abs(x)):g} is too large to square. Rescale.")
         self.centre_ = means[0]
