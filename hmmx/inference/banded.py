@@ -33,7 +33,7 @@ def forward(
         score = 0.0
         for t in range(max(bounds[n], 0), min(bounds[n + 1], len(scores))):
             score += emit(log_start, ahead, t == bounds[n], scores, table, t)
-            if not np.isfinite(score):
+            if not abs(score) < np.inf:
                 return False
             for k in range(0, width, LANES):
                 store(row, 0, width + k, load(table, t, k))

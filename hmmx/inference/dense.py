@@ -189,7 +189,7 @@ def best_forward(
         score = 0.0
         for t in range(max(bounds[n], 0), min(bounds[n + 1], len(scores))):
             score += emit(log_start, ahead, t == bounds[n], scores, table, t)
-            if not np.isfinite(score):
+            if not abs(score) < np.inf:
                 return False
             for i in range(0, width, 4):
                 a, b = repeat(table, t, i), repeat(table, t, i + 1)

@@ -9,6 +9,7 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough for sums to vectorise. Full fastmath assumes finite values and turns -inf into NaN.
+# Even these can fold `np.isfinite` of a sum to true, so compare with infinity instead.
 _SAFE_MATH = {"contract", "reassoc", "nsz"}
 _OPTIONS = {"error_model": "numpy", "fastmath": _SAFE_MATH, "no_cfunc_wrapper": True}
 

@@ -79,7 +79,8 @@ class Learner:
     def sort_states(self) -> None:
         """Number the states by their emissions' locations, so that the seed does not show."""
         if (locations := self.emission.locations()) is not None:
-            order = np.lexsort(locations.T[::-1])
+            differ = np.ptp(locations, axis=0) > 1e-14 * np.abs(locations[0])  # beyond rounding
+            order = np.lexsort((locations * differ).T[::-1])
             self.emission.reorder(order)
             self.chain = self.chain.reordered(order)
 
