@@ -122,7 +122,7 @@ def _frames(text: str, stated: int, joints: list[Joint]) -> Array:
         if (count := len(line.split())) != width:
             raise ValueError(f"frame {frame} has {count} values for {width} channels")
     values = np.loadtxt(lines, ndmin=2, comments=None)
-    for frame in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+    for frame in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
         raise ValueError(f"frame {frame} has a value that is not a number")
     return values
 

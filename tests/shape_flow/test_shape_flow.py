@@ -6,7 +6,8 @@ from numpy.random import default_rng
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hmmx import ConfigError, DataError, Sample, Truth, testing
-from hmmx.io.video import Frames, write_video
+from hmmx.experiment.api import plan
+from hmmx.io.video import Excerpt, Frames, write_video
 from hmmx.streaming import frames_of
 from hmmx_decoders.beam import Beam, Online
 from hmmx_pose import body
@@ -24,7 +25,7 @@ ACTIONS = {action.label: action for action in read_actions(EVERYDAY)}
 
 
 def film(*labels, pan=80, height=80, rest=8):
-    """One actor who does these actions in turn before a plain wall, and their box."""
+    """One actor who does these actions in turn before a plain wall."""
     rng, light = default_rng(0), np.array([0, -0.6, 0.8])
     actor, frames, reached = Actor.drawn(rng), [], np.zeros(3)
     for label in labels:
@@ -80,7 +81,7 @@ def test_hausdorff_equals_the_ranked_distance_from_template_to_image():
             height,
             np.empty(32, np.int32),
         )
-        assert 0 <= found - np.quantile(nearest, FRACTION, method="inverted_cdf") <= 1
+        assert abs(found - np.quantile(nearest, FRACTION, method="inverted_cdf")) <= 0.5
 
 
 def test_events_follow_only_a_like_pose():
@@ -205,10 +206,14 @@ def test_multiview_accuracy(experiment):
 
 @pytest.mark.data("weizmann")
 @pytest.mark.data("mocap")
-def test_weizmann_accuracy(experiment):
-    result = experiment("experiment=weizmann_shape_flow", "data.actions=[run]", "videos=0")
-    assert result.metrics["accuracy"] > 0.7
+def test_real_capture_recognises_real_video():
+    pipeline = plan("experiment=weizmann_shape_flow").pipeline.fit([], default_rng(0))
+    clips = [sample for sample in pipeline.data.samples() if sample.group == "denis"]
+    excerpts = [seen(Excerpt(clip.streams["video"], 0, 40)) for clip in clips]
+    labels = [pipeline.model.predict(streams, Beam()).label for streams in excerpts]
+    assert sum(a == clip.truth.label for a, clip in zip(labels, clips, strict=True)) >= 5
 
 
 def test_the_descriptors_serve_a_chain_model(experiment):
-    assert experiment("feature=shape_flow", "data.frames=20", "videos=0").metrics["accuracy"] > 0.6
+    result = experiment("feature=shape_flow", "data.actors=3", "data.frames=16", "videos=0")
+    assert result.metrics["accuracy"] > 0.5

@@ -47,7 +47,7 @@ class Events:
         exits = np.flatnonzero(self.cyclic | self.resting)
         for motion in range(successors.shape[1]):
             own = np.flatnonzero((self.motion == motion) & (self.done == 0))
-            gaps = np.array([self._gap(exits, pose) for pose in own])
+            gaps = np.array([self._gap(exits, pose) for pose in own.tolist()])
             nearest = own[gaps.argmin(axis=0)]
             within = (self.motion[exits] == motion) & (self.done[exits] == 0)
             alike = (gaps.min(axis=0) < _ALIKE) & ~within

@@ -19,7 +19,7 @@ from hmmx_pose.shape_flow.motions import RATE
 GRID, CELL = 10, 0.11
 LEFT, TOP = -CELL * (GRID + 1) / 2, -0.72
 FLOW_UNITS = 48  # running sums are of whole numbers, so that they stay exact
-FRACTION = 0.7  # of a template's points that lie within its partial Hausdorff distance
+FRACTION = 0.75  # of a template's points that lie within its partial Hausdorff distance
 _FARTHEST = 31  # pixels
 _STILL = 0.003  # the energy of flow that is as likely noise as movement
 _CHANCE = 0.35  # the similarity of unrelated movements
@@ -58,8 +58,8 @@ class Evidence:
 
     def compare(self, flows: Array, focus: Array, which: Array, windows: Array) -> Array:
         """Eq. 5.15 for each window and its own template."""
-        rows = (part.reshape(-1, part.shape[-1]) for part in (flows, focus))
-        return _compare(self._describe(windows), *rows, integers(which))
+        flows, focus = (part.reshape(-1, part.shape[-1]) for part in (flows, focus))
+        return _compare(self._describe(windows), flows, focus, integers(which))
 
     def compare_all(self, flows: Array, focus: Array, windows: Array) -> Array:
         """[..., windows]: eq. 5.15 for each of these templates in every window."""
@@ -94,7 +94,7 @@ def hausdorff(
     rank = FRACTION * len(outline)
     for distance in range(_FARTHEST + 1):
         if counts[distance] >= rank:
-            return float(distance + rank / counts[distance])
+            return float(max(distance - 0.5 + rank / counts[distance], 0.0))
         rank -= counts[distance]
     return np.inf
 
@@ -171,7 +171,7 @@ def _blur(sums: Array, windows: Array, described: Array) -> None:
 
 
 @kernel
-def _similarity(product: float, template: float, image: float) -> float:
+def _similarity(product: np.float32, template: np.float32, image: np.float32) -> float:
     """Eq. 5.15 from two flows' product and energies, less what chance gives any movement.
 
     The norm is halfway from the energies' geometric mean to their mean, so speed counts a little.

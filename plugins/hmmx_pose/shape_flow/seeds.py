@@ -89,6 +89,6 @@ def _moving_places(moving: Array, height: float) -> Array:
     contrast = inner / (within(0.8) + 0.003)
     ys, xs = np.nonzero(inner > 0.0007)
     best = np.argsort(-contrast[ys, xs], kind="stable")[:_PLACES]
-    ys, xs = centres[0][ys[best]], centres[1][xs[best]]
+    y, x = centres[0][ys[best]], centres[1][xs[best]]
     # Most movement is above the pelvis.
-    return np.column_stack([xs, ys + 0.15 * height, np.full(len(xs), height)])
+    return np.column_stack([x, y + 0.15 * height, np.full(len(x), height)])
