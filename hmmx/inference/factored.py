@@ -1,5 +1,6 @@
 """Several channels, or a duration around a whole chain, solved without their product."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from hmmx.inference.lazy import LazyProduct
 from hmmx.inference.problems import Decoding
 from hmmx.inference.simd import whole_vectors
 from hmmx.inference.trellis import (
+    Graph,
     Trellis,
     Unfoldable,
     by_label,
@@ -39,6 +41,7 @@ class Factored(Unfoldable):
     blocks: Blocks
     scores: Array  # [T, K]
     width: int = BEGINNINGS
+    product: Callable[[], Graph] | None = None  # gives the exact graph, if it is worth building
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scores", Trellis(self.blocks.lower, self.scores).scores)
@@ -54,7 +57,9 @@ class Factored(Unfoldable):
     def _beginnings(self) -> int:
         return len(self.scores) if len(self.blocks.upper.weights) else 1
 
-    def unfold(self) -> LazyProduct:
+    def unfold(self) -> Trellis | LazyProduct:
+        if self.product:
+            return Trellis(self.product(), self.scores)
         return LazyProduct(self.blocks, self.scores)
 
     def viterbi(self) -> Decoding:

@@ -81,17 +81,13 @@ def unnest(upper: Graph, graphs: Sequence[Graph], counts: Counts) -> tuple[Count
     return above, list(map(Counts, starts, inner, finals))
 
 
-def concat(graphs: Sequence[Graph]) -> Graph:
-    """The graphs one after another, labelled by position, with their scores stacked in order."""
-    return nest(chain(len(graphs)), _stacked(graphs))
-
-
 def loop(graphs: Sequence[Graph], start: Array, transitions: Array) -> Graph:
-    """The graphs in any order that a bigram allows, labelled and stacked as in `concat`.
+    """The graphs in any order that a bigram allows, labelled by position.
 
-    The frames may run out in any state.
+    Their scores are stacked in order, and the frames may run out in any state.
     """
-    looped = nest(Graph.from_matrix(start, transitions), _stacked(graphs))
+    offsets = np.cumsum([0, *(graph.n_columns for graph in graphs)])
+    looped = nest(Graph.from_matrix(start, transitions), list(map(shifted, graphs, offsets)))
     return replace(looped, final=np.zeros(looped.n_states))
 
 
@@ -150,11 +146,6 @@ def funnel(graph: Graph) -> Graph:
 def shifted(graph: Graph, offset: int) -> Graph:
     """The same graph, reading columns further along."""
     return replace(graph, columns=graph.columns + offset)
-
-
-def _stacked(graphs: Sequence[Graph]) -> list[Graph]:
-    offsets = np.cumsum([0, *(graph.n_columns for graph in graphs)])
-    return list(map(shifted, graphs, offsets))
 
 
 def _crossings(upper: Graph, graphs: Sequence[Graph]) -> tuple[Graph, tuple[Array, Array, Array]]:

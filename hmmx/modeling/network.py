@@ -19,6 +19,7 @@ from hmmx.modeling.graphs import funnel, nest, product, shifted, with_clock, wit
 from hmmx.modeling.units import Block, Unit, flatten
 
 ARCS_PER_STATE = 16  # of the state budget; arcs take most of a graph's memory
+_SMALL = 2_000_000  # arcs; a beam is much faster on a graph, if that is quickly built
 _UNTIMED = Stays(np.zeros((1, 1)), np.zeros((1, 1)), np.ones(1))
 
 
@@ -72,7 +73,8 @@ class Network(Component):
     def problem(self, scores: Array, width: int = BEGINNINGS) -> Trellis | Segments | Factored:
         """The cheapest form. It is exact if the network is flat."""
         if not self.flat:
-            return Factored(self.factors, scores, width)
+            small = self.size[1] <= _SMALL
+            return Factored(self.factors, scores, width, (lambda: self.exact) if small else None)
         if self.stays.sizes.max() > 1:
             return self.segments(scores)
         return Trellis(self.joined, scores)
@@ -128,14 +130,19 @@ class Network(Component):
         final = np.concatenate(list(map(np.add, anywhere, self.top.final)))
         return replace(graph, final=final) if self.censored else graph
 
-    def require_budget(self, max_states: int) -> None:
-        """Refuse a product that is too large, without building it."""
+    @cached_property
+    def size(self) -> tuple[float, float]:
+        """The states and, at most, the arcs within the nodes of `exact`, without building it."""
         states = arcs = 0.0
         for node in self.nodes:
             parts = [*node.chains, *([node.clock] if node.clock else [])]
             sizes = [(part.stays.sizes, part.graph.sources) for part in parts]
             states += np.prod([float(size.sum()) for size, _ in sizes])
             arcs += np.prod([float(size.sum() + size[moves].sum()) for size, moves in sizes])
+        return states, arcs
+
+    def require_budget(self, max_states: int) -> None:
+        states, arcs = self.size
         if states > max_states or arcs > ARCS_PER_STATE * max_states:
             raise ConfigError(
                 f"Exact inference would take {states:,.0f} states and {arcs:,.0f} arcs. The budget "

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hmmx import Graph, NoPathError, Trellis
 from hmmx.inference.beam import beam_search
+from hmmx.inference.factored import Factored
 from hmmx.inference.problems import Pruning
 from hmmx.inference.stays import Stays
 from hmmx.modeling.chains import Chain
@@ -64,7 +65,7 @@ def test_factored_equals_exact_without_coupling(random_stays):
 @pytest.mark.parametrize("coupled", [False, True])
 def test_an_unlimited_beam_equals_exact(random_stays, coupled):
     for network, scores, best in cases(random_stays, 30, coupled):
-        found = beam_search(network.problem(scores).unfold(), Pruning(10**6))
+        found = beam_search(Factored(network.factors, scores).unfold(), Pruning(10**6))
         assert_allclose(found.score, best.score)
         assert_array_equal(found.labels, best.labels)
 

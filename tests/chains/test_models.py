@@ -183,6 +183,18 @@ def test_moves_and_holds_shape_a_word():
     testing.check_model(model, Online(), recordings())
 
 
+def test_a_product_too_large_to_build_still_streams():
+    def widened(sample):
+        channels = {str(c): [c % 2] for c in range(8)}
+        return replace(sample, streams={**sample.streams, "channels": channels})
+
+    samples, model = list(map(widened, recordings(3))), Pahsmm(2, max_iter=2, background_states=1)
+    model.goal_ = "segments"
+    testing.check_model(model, Online(width=30), samples)
+    assert fitted(model, samples).network_.size[0] > model.max_states
+    assert said(model, samples[0], Online(width=30)) == words(samples[0].truth.segments)
+
+
 def test_approximation_is_declared():
     samples = testing.toy_samples()
 
