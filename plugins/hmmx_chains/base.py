@@ -15,7 +15,6 @@ from hmmx import DataError, Decode, Emission, Graph, Model, Prediction, Sample, 
 from hmmx.arrays import Array, floats
 from hmmx.contracts import OpenStream
 from hmmx.inference.factored import BEGINNINGS, Factored
-from hmmx.inference.problems import Decoding
 from hmmx.inference.trellis import Trellis, Unfoldable
 from hmmx.modeling.design import Design
 from hmmx.modeling.estimation import standardised
@@ -29,7 +28,7 @@ from hmmx.samples import BACKGROUND, segments_of
 from hmmx.streaming import Stream
 from hmmx_chains import learning
 from hmmx_chains.declarations import channels_of, patterns_of
-from hmmx_chains.discovery import rough_segments
+from hmmx_chains.discovery import lasting_segments, rough_segments
 from hmmx_chains.emissions import Gaussian
 from hmmx_chains.labelling import Labeller
 from hmmx_chains.learning import Learner, Recording
@@ -37,6 +36,7 @@ from hmmx_chains.learning import Learner, Recording
 States = Annotated[int, Interval(ge=1, le=1024)]
 
 _DISCOVERY_ROUNDS = 5
+_BRIEF = 8  # frames; a discovered pattern that is shorter may be only a change between two
 _LEAST_SCALE = 0.2
 
 
@@ -102,7 +102,7 @@ class ChainModel(Model):
         recordings = [learning.aligned(each, units) for each in recordings]
         lessons = self._assemble(learner, recordings, units)
         for _ in range(_DISCOVERY_ROUNDS if _unlabelled(train) else 0):
-            recordings = [each._replace(segments=self._best(each.batch)) for each in recordings]
+            recordings = self._rediscovered(recordings)
             lessons = self._assemble(learner, recordings, learner.units(recordings))
         if spanning:
             emissions = self._surveyed(self.emission, recordings)
@@ -118,7 +118,8 @@ class ChainModel(Model):
         if self.goal_ == "label":
             found = Prediction.from_scores(self.labels_, decoding.label_scores, decoding.decided_at)
             return replace(found, details=details)
-        segments = self._segments(decoding)
+        numbered = segments_of(np.asarray(decoding.labels))
+        segments = tuple(each._replace(label=self.labels_[int(each.label)]) for each in numbered)
         return Prediction(
             None, decoding.score, segments=segments, decided_at=decoding.decided_at, details=details
         )
@@ -216,12 +217,12 @@ class ChainModel(Model):
             self.network_.require_budget(self.max_states)
         return lessons
 
-    def _best(self, batch: Batch) -> Sequence[Segment]:
-        return self._segments(self.network_.problem(self._scores(batch), self.beginnings).viterbi())
-
-    def _segments(self, decoding: Decoding) -> Sequence[Segment]:
-        numbered = segments_of(np.asarray(decoding.labels))
-        return tuple(each._replace(label=self.labels_[int(each.label)]) for each in numbered)
+    def _rediscovered(self, recordings: Sequence[Recording]) -> list[Recording]:
+        batches = [each.batch for each in recordings]
+        problems = (self.network_.problem(self._scores(b), self.beginnings) for b in batches)
+        labels = [np.asarray(problem.viterbi().labels) for problem in problems]
+        found = lasting_segments(labels, 0 if self.n_labels else _BRIEF)
+        return list(map(Recording, batches, found))
 
 
 def _unlabelled(train: Sequence[Sample]) -> bool:
