@@ -151,9 +151,10 @@ def _four_methods() -> str:
 
     hmmx -m experiment={_commas(sets)} feature=turning_rate model={_commas(_METHODS)}
 
-Accuracy on the turning rate alone. The published figures are for six classes of Formula One tracks,
-which are not available. The routes of `vmt` are mostly parallel lanes, which this feature cannot
-tell apart. `hmm_svm` is validated on `vmt` in five folds.
+Accuracy on the turning rate alone; `curvature_hmm` and `bhattacharyya` use the paper's average
+link. The published figures are for six classes of Formula One tracks, which are not available. The
+routes of `vmt` are mostly parallel lanes, which this feature cannot tell apart. `hmm_svm` is
+validated on `vmt` in five folds.
 
 {markdown(("Model", *(f"`{name}`" for name in sets), "Published"), rows)}"""
 
@@ -193,7 +194,8 @@ def _trackers() -> str:
     python -m benchmarks.trajectories
 
 Three discs in 100 generated frames of 320×240. The camera pans 400 pixels, shakes, and zooms in by
-1.3. Errors are in the first frame's pixels; the target is 2.
+1.3. One disc leaves the picture for a while, and returns as a new moving object. Errors are in the
+first frame's pixels; the target is 2.
 
 {markdown(("Tracker", "Tracks", "Points", "Mean error", "Largest error"), rows)}"""
 

@@ -11,6 +11,7 @@ from hmmx.vision.camera import transform, zoom
 _LEVELS = 16  # of each colour channel
 _LOST = 0.3  # share of the object's first mass below which it counts as hidden
 _FOUND = 0.6  # and from which it is recognised after that
+_WHOLE = 0.9
 
 
 def follow(frames: Iterable[Array], views: Array, box: Array) -> Array:
@@ -40,7 +41,11 @@ def follow(frames: Iterable[Array], views: Array, box: Array) -> Array:
             continue
         moved = transform(view, centre)
         velocity += 0.5 * ((moved - place) / (hidden + 1) - velocity)
-        place, hidden, track[t] = moved, 0, moved + offset
+        place, hidden = moved, 0
+        # The centre of what the picture's edge has left of the object is not the object's.
+        margin = np.minimum(centre, np.array(frame.shape[1::-1]) - 1 - centre) - reach / scale
+        if margin.min() >= 0 or mass * scale**2 > _WHOLE * first_mass:
+            track[t] = place + offset
     return track
 
 

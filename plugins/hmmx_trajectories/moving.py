@@ -90,7 +90,7 @@ def _blobs(frames: Iterable[Array], views: Array) -> Iterator[tuple[Array, Array
         corners = transform((to_mosaic @ views[stretch])[:, None], _corners(size)).reshape(-1, 2)
         to_mosaic[:2, 2] -= np.floor(corners.min(axis=0))
         extent = (np.ptp(corners, axis=0) + 2).astype(int)
-        mosaic = _median([_warp(held[t], to_mosaic @ views[t], extent) for t in samples])
+        mosaic = _background([_warp(held[t], to_mosaic @ views[t], extent) for t in samples])
         for t, frame in zip(stretch, current, strict=False):
             background = _warp(mosaic, np.linalg.inv(to_mosaic @ views[t]), size)
             points, sizes = _differing(_soften(frame), background)
@@ -132,11 +132,23 @@ def _warp(image: Array, view: Array, size: Array) -> Array:
     return warped
 
 
-def _median(layers: Sequence[Array]) -> Array:
-    """Of the layers that show each pixel. Fewer than three cannot outvote an object."""
+def _background(layers: Sequence[Array]) -> Array:
+    """The median of the layers that show each pixel. Fewer than three cannot outvote an object.
+
+    Where an object lingered, the median is the object. A rarer value that is much more like the
+    surroundings is then taken instead.
+    """
     stack = np.sort(np.stack(layers, axis=-1), axis=-1, kind="stable")
     seen = (stack[..., 3:, :] == 0).sum(axis=-1, keepdims=True)
-    median = np.take_along_axis(stack, np.maximum(seen - 1, 0) // 2, axis=-1)[..., 0]
+    last = np.maximum(seen - 1, 0)
+    median, *rarer = (
+        np.take_along_axis(stack, at, axis=-1)[..., 0]
+        for at in (last // 2, last // 6, last - last // 6)
+    )
+    around = cv2.medianBlur(median, min(median.shape[:2]) // 12 * 2 + 3)
+    for values in rarer:
+        likelier = cv2.subtract(cv2.absdiff(median, around), cv2.absdiff(values, around)) > 30
+        median = np.where(likelier & (around[..., 3:] == 0), values, median)
     median[seen[..., 0, 0] < 3] = _UNSEEN
     return median
 

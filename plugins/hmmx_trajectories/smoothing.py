@@ -8,7 +8,8 @@ from hmmx.arrays import Array, floats
 from hmmx.inference.jit import kernel
 
 _REST = 0.05  # of the track's typical speed; below it, direction is mostly noise
-_TURNING_NOISE = 0.01  # radians a step that a chosen bandwidth leaves in the turning rate
+_TURNING_NOISE = 0.01  # radians a step, before the bandwidth is widened
+_WIDER = 1.6  # a second derivative is noisier than a first, so its chosen bandwidth is larger
 _MOST_FILLED = 10  # grid points for each real one, however long the gaps
 
 
@@ -26,12 +27,12 @@ def smooth(track: Array, time: Array | None = None, bandwidth: float | None = No
     time, points = _evenly(track, np.arange(len(track)) if time is None else time)
     origin = points[0]  # taken off so that map coordinates lose no precision
     points = points - origin
-    position, velocity, acceleration = nadaraya_watson(
-        points, float(bandwidth or _bandwidth(points))
-    )
-    squared = np.abs(velocity) ** 2
+    h = float(bandwidth or _bandwidth(points))
+    position, velocity, _ = nadaraya_watson(points, h)
+    _, first, second = nadaraya_watson(points, h if bandwidth else _WIDER * h)
+    squared = np.abs(first) ** 2
     floor = _REST**2 * squared.sum() / len(squared) or 1.0
-    turning = (velocity.conj() * acceleration).imag / np.maximum(squared, floor)
+    turning = (first.conj() * second).imag / np.maximum(squared, floor)
     step = time[1] - time[0]
     return Curve(time, position + origin, velocity / step, turning / step)
 

@@ -51,6 +51,14 @@ def test_a_hidden_object_leaves_a_gap_and_is_found_again():
     assert np.abs(points - path)[np.r_[:13, 28:40]].max() < 1
 
 
+@pytest.mark.parametrize("boxes", [np.array([[14, 54, 27, 67]]), None], ids=["colour", "moving"])
+def test_an_object_that_lingers_and_then_leaves_the_picture(boxes):
+    path = np.c_[np.r_[[20] * 30, 20 + 9 * np.arange(22)], np.full(52, 60)]
+    ((points, frames),) = track_video(Frames(discs(path[None])), boxes)
+    known = np.isfinite(points[:, 0])
+    assert known.sum() >= 49 and error(points[known], frames[known], path[None]) < 1
+
+
 @pytest.fixture
 def clip(tmp_path):
     (folder := tmp_path / "clips/race/lap").mkdir(parents=True)
