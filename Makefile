@@ -7,10 +7,10 @@ BIN := .venv/bin
 run: .venv/.installed
 	$(BIN)/hmmx $(ARGS)
 
-test: .venv/.installed-dev
+test: .venv/.installed-$(EXTRAS)
 	$(BIN)/pytest -n auto $(ARGS)
 
-lint: .venv/.installed-dev
+lint: .venv/.installed-$(EXTRAS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,6 +23,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/pip
+.venv/.installed-$(EXTRAS): pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$(EXTRAS)]"
 	touch $@ .venv/.installed

@@ -25,6 +25,7 @@ from hmmx.inference.threads import thread_count
 DOCS = Path(__file__).parents[1] / "docs"
 FAMILIES = {
     "clips": "Clips and sequences",
+    "weizmann": "The action methods side by side",
     "library": "The HMM library",
     "chains": "Durations, channels and hierarchy",
     "streams": "Continuous recognition",
@@ -73,6 +74,8 @@ def _hardware() -> str:
 def _section(family: str) -> str:
     module = import_module(f"benchmarks.{family}")
     parts = [f"## {FAMILIES[family]}", _hardware()]
+    if hasattr(module, "NOTE"):
+        parts.append(module.NOTE)
     if entries := getattr(module, "LEADERBOARD", ()):
         parts.append(markdown((*_HEADER, *_COSTS.values(), "`hmmx …`"), map(_row, entries)))
     if hasattr(module, "speed"):

@@ -58,21 +58,3 @@ if os.environ.get("ONLY_LOOPBACK"):
         ray = ["hydra/launcher=ray", "+hydra.launcher.ray.init.include_dashboard=false"]
         assert "2 finished" in cli("-m", *moody, "model.mood=fine,calm", *ray)
         assert [run.info.status for run in logged()] == ["FINISHED"] * 2
-
-
-def test_results_outlive_the_server(server, moody, spawn, wait_for, command, logged):
-    process = spawn("hmmx", *moody, "model.mood=wait", stderr=subprocess.PIPE)
-    wait_for(Path("waiting").exists)
-    server.stop()
-    Path("go").touch()
-    assert "The results are kept in" in process.communicate(timeout=100)[1]
-    assert list(Path("runs/unsent").glob("*/artifacts/predictions.csv"))
-
-    assert "is unreachable" in command("-m", *moody)
-    assert not Path("runs/sweeps").exists()
-
-    server.start()
-    command("compare")
-    (run,) = logged()
-    assert (run.info.status, "accuracy" in run.data.metrics) == ("FINISHED", True)
-    assert not list(Path("runs/unsent").iterdir())

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -111,3 +112,21 @@ def test_vowels_are_learned_and_shuffled_labels_are_not(experiment, data_dir):
     labels[:] = np.random.default_rng(0).permutation(labels)
     rows.assign(label=rows.id.map(labels)).to_csv("shuffled.csv", index=False)
     assert experiment("experiment=sequences", "data.path=shuffled.csv").metrics["accuracy"] < 0.2
+
+
+def test_results_outlive_the_server(server, moody, spawn, wait_for, command, logged):
+    process = spawn("hmmx", *moody, "model.mood=wait", stderr=subprocess.PIPE)
+    wait_for(Path("waiting").exists)
+    server.stop()
+    Path("go").touch()
+    assert "The results are kept in" in process.communicate(timeout=100)[1]
+    assert list(Path("runs/unsent").glob("*/artifacts/predictions.csv"))
+
+    assert "is unreachable" in command("-m", *moody)
+    assert not Path("runs/sweeps").exists()
+
+    server.start()
+    command("compare")
+    (run,) = logged()
+    assert (run.info.status, "accuracy" in run.data.metrics) == ("FINISHED", True)
+    assert not list(Path("runs/unsent").iterdir())
