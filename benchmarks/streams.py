@@ -2,14 +2,20 @@
 
 import os
 import pickle
+import shlex
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.measure import Entry, markdown, measure
-from hmmx import Graph, Trellis
+from hmmx import Graph, Outcome, Sample, Trellis
+from hmmx.experiment.api import plan
+from hmmx.experiment.evaluate import load_samples
+from hmmx.experiment.timing import Bench
 from hmmx.modeling.durations import UniformDuration
 from hmmx.modeling.grammar import bigram
 from hmmx.modeling.graphs import chain, funnel, loop, product, with_durations
@@ -17,7 +23,9 @@ from hmmx_decoders.beam import Beam, Online
 from hmmx_decoders.exact import Viterbi
 
 _GESTURES = Path(os.environ.get("HMMX_DATA", "data")) / "gesture_phase"
-_AS_TABLES = f"data.path={_GESTURES} data.columns.label=phase data.group_pattern=^."
+_AS_TABLES = shlex.join(
+    [f"data.path={_GESTURES}", "data.columns.label=phase", "data.group_pattern=^."]
+)
 _HALVES, _PEOPLE = "odd against even people", "leave one person out"
 
 LEADERBOARD = [
@@ -70,11 +78,31 @@ LEADERBOARD = [
 _SHOWN = {"accuracy": ".3f", "f1_at_50": ".3f", "word_accuracy": ".3f", "latency_frames": ".1f"}
 
 
-def _sweep(fixed: str, key: str, values: str) -> str:
+@cache
+def _utkinect() -> list[tuple[Bench, Sequence[Sample]]]:
+    """Each fold's fitted pipeline and test samples. No decoder has a part in the fit."""
+    chosen = plan("experiment=utkinect")
+    rng = np.random.default_rng(chosen.options.seed)
+    folds = chosen.pipeline.task.folds(load_samples(chosen), chosen.split, rng)
+    return [(Bench(chosen.pipeline, chosen.options.seed).fit(f.train), f.test) for f in folds]
+
+
+def _decoded(*overrides: str) -> dict[str, float]:
+    """What `measure` gives for another decoder on UTKinect, without fitting again."""
+    pipeline, outcomes = plan(*overrides).pipeline, []
+    for fitted, test in _utkinect():
+        fitted.pipeline.decoder = pipeline.decoder
+        outcomes += [Outcome(sample, fitted.predict(sample.without_truth())) for sample in test]
+    return pipeline.task.score(outcomes) | fitted.metrics(outcomes)
+
+
+def _sweep(
+    fixed: str, key: str, values: str, run: Callable[..., dict[str, float]] = _decoded
+) -> str:
     """A sweep's command, and its table."""
     rows = []
     for value in values.split(","):
-        metrics = measure(*fixed.split(), f"{key}={value}")
+        metrics = run(*fixed.split(), f"{key}={value}")
         rows.append([value, *(format(metrics[name], form) for name, form in _SHOWN.items())])
     return f"    hmmx -m {fixed} {key}={values}\n\n{markdown([key, *_SHOWN], rows)}"
 
@@ -90,12 +118,12 @@ def studies() -> str:
             "The target is to stay within 0.03 of Viterbi's accuracy at a latency of 10 or less.",
             _sweep("experiment=utkinect", "decoder", "viterbi,online"),
             "## A fixed lag",
-            _sweep("experiment=utkinect decoder=online", "decoder.lag", "0,2,4,16,32"),
+            _sweep("experiment=utkinect decoder=online", "decoder.lag", "0,2,4,8,16,32"),
             "## Equation 4.6",
             "With this rule the thesis reports a mean latency of 1.84 frames on its own gestures.",
             _sweep("experiment=utkinect decoder=online", "decoder.urgency", "0.03,0.01,0.003"),
             "## Training without boundaries on Boston",
-            _sweep("experiment=boston", "task.supervision", "segments,transcripts"),
+            _sweep("experiment=boston", "task.supervision", "segments,transcripts", measure),
         ]
     )
 
