@@ -1,8 +1,5 @@
 """Dense optical flow. A flow is [H, W, 2] float32: each pixel's move in x and y."""
 
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
-
 import cv2
 import numpy as np
 
@@ -31,20 +28,9 @@ def optical_flow(source: Array, target: Array, finest: int = 0, refinements: int
     return search.calc(*pair, None)[:height, :width]
 
 
-def flows(frames: Iterable[Array], finest: int = 0) -> Iterator[Array]:
-    """The flow from each frame to the next: one fewer than there are frames."""
-    return (optical_flow(a, b, finest) for a, b in pairwise(map(grey, frames)))
-
-
 def destinations(flow: Array) -> Array:
     """[H, W, 2] x and y at which each pixel arrives."""
     arrivals = flow.copy()
     arrivals[..., 0] += np.arange(flow.shape[1], dtype=np.float32)
     arrivals[..., 1] += np.arange(flow.shape[0], dtype=np.float32)[:, None]
     return arrivals
-
-
-def warp(target: Array, flow: Array) -> Array:
-    """An image that is aligned with the flow's target, moved back onto its source."""
-    arrivals = destinations(flow)
-    return cv2.remap(target, arrivals, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -6,7 +6,7 @@ from PIL import Image
 
 from hmmx import DataError
 from hmmx.io.masks import PALETTE, MaskFiles, colours_in, read_codes, read_mask, write_mask
-from hmmx.vision.flow import flows, optical_flow, warp
+from hmmx.vision.flow import destinations, optical_flow
 
 TWO = np.zeros((60, 80), np.uint8)
 cv2.circle(TWO, (22, 30), 14, 1, -1)
@@ -86,10 +86,10 @@ def test_what_is_no_mask_is_named(tmp_path):
         read_mask(tmp_path / "cut.png")
 
 
-def test_flow_finds_a_shift_and_warps_it_back():
+def test_flow_finds_a_shift():
     source = cv2.resize(NOISE[:20, :20], (120, 120), interpolation=cv2.INTER_CUBIC)
     target = np.roll(source, (2, -3), axis=(0, 1))
-    (flow,) = flows([source, target])
+    flow = optical_flow(source, target)
     assert np.median(flow, axis=(0, 1)) == pytest.approx([-3, 2], abs=0.1)
-    assert np.median(cv2.absdiff(warp(target, flow), source)) <= 1
+    assert destinations(flow)[50, 70] == pytest.approx([67, 52], abs=0.3)
     assert optical_flow(source[:3], target[:3], finest=2).shape == (3, 120, 2)
