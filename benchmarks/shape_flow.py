@@ -36,13 +36,10 @@ _TABLE_5_1 = {
 
 
 def speed() -> str:
+    large = "data.width=740 data.tilt=15 data.actors=1 model.tilt=15"
     runs = [
-        ("Weizmann, 180×144", 30, "experiment=weizmann_shape_flow data.actions=[run,jack]"),
-        (
-            "multiview, 740×480",
-            10,
-            "experiment=multiview data.width=740 data.tilt=15 data.actors=1",
-        ),
+        ("Weizmann, 180×144", 30, "experiment=weizmann_shape_flow data.actions=[run]"),
+        ("multiview, 740×480", 10, f"experiment=multiview {large}"),
     ]
     rows = [
         (name, f"{measure('cache_gb=0', *overrides.split())['fps']:.0f}", target, f"`{overrides}`")
