@@ -34,7 +34,7 @@ def _parts(value: Any) -> Iterator[bytes]:
         case Path():
             yield _file(value, *_stamp(value)) if value.is_file() else str(value).encode()
         case _ if dataclasses.is_dataclass(value):
-            yield from _parts([getattr(value, f.name) for f in dataclasses.fields(value)])
+            yield from _parts([getattr(value, f.name) for f in dataclasses.fields(value) if f.init])
         case Mapping():
             yield from _parts(list(value.items()))
         case Sequence() | np.ndarray():
