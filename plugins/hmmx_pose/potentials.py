@@ -57,7 +57,7 @@ def observe(
                 both += popcount(changes[row, y] & seen.change[y])
                 total += popcount(changes[row, y]) + popcount(seen.change[y])
             found[i, DIFFERENCE] = (2 * both + _STILL) / (total + _STILL) - 1
-        if np.isfinite(seen.velocity[0]):
+        if not np.isnan(seen.velocity[0]):
             for axis in range(2):
                 real, usual = seen.velocity[axis], templates.velocity[row, axis]
                 miss = (real - usual) / (_JITTER + _PACES * min(abs(real), abs(usual)))

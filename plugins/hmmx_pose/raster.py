@@ -25,11 +25,6 @@ def unpack(rows: Array, width: int) -> Array:
     return np.unpackbits(rows.view(np.uint8), axis=-1, count=width, bitorder="little").view(bool)
 
 
-def pack(pictures: Array) -> Array:
-    """Boolean pictures, a multiple of 64 wide, as rows of bits."""
-    return np.packbits(pictures, axis=-1, bitorder="little").view(np.uint64)
-
-
 @intrinsic  # type: ignore[untyped-decorator]
 def popcount(context: Any, word: Any) -> Any:
     """The number of set bits, as one machine instruction. For use inside kernels."""
@@ -44,7 +39,7 @@ def _fill(ends: Array, radii: Array, width: int, rows: Array) -> None:
         for c in range(ends.shape[1]):
             x0, y0, x1, y1 = ends[n, c, 0, 0], ends[n, c, 0, 1], ends[n, c, 1, 0], ends[n, c, 1, 1]
             r0, r1 = radii[n, c, 0], radii[n, c, 1]
-            if not np.isfinite(x0 + y0 + x1 + y1) or r0 + r1 <= 0:
+            if not abs(x0 + y0 + x1 + y1) < np.inf or r0 + r1 <= 0:
                 continue
             length = max(np.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2), 1e-9)
             nx, ny = (y0 - y1) / length, (x1 - x0) / length
