@@ -132,26 +132,31 @@ def studies() -> str:
         _sweep(
             f"{thirds} data.masks=true task=interest_points",
             {"feature.detector": "harris,rank_increase,stip,td_stip"},
-            *("on_actor", "actor_points", "good_frames", "accuracy"),
+            *("on_actor", "actor_points", "good_frames"),
         ),
         "## Shape and flow (figure 6.9)",
         "The thesis gains 5 to 10% on KTH from using both.",
         _sweep(
-            thirds,
+            f"{thirds} transform.mirror=true",
             {"feature.descriptor": "shape,flow,both", "split.train_groups": "2,6"},
             "accuracy",
         ),
         "## Learning curve (figure 6.7)",
         "Each person is left out in turn, and this many of the others are trained on. The thesis "
-        "reaches 0.911 on KTH.",
-        _sweep("experiment=weizmann_stip", {"split.train_groups": "1,2,4,8"}, "accuracy"),
+        "reaches 0.911 on KTH. With few people, two actions may happen to run in opposite "
+        "directions, and the default, `null`, then declines to mirror.",
+        _sweep(
+            "experiment=weizmann_stip",
+            {"transform.mirror": "null,true", "split.train_groups": "1,2,4,8"},
+            "accuracy",
+        ),
         "## The thesis's own weights",
         "Counts of 400 words, weighted by eq. 6.12, with one phase for each action.",
         _sweep(f"{thirds} {_THESIS}", {"transform.mirror": "false,true"}, "accuracy"),
         "## Continuous recognition (table 6.2)",
         "The thesis labels 0.851 to 0.942 of the frames of joined KTH clips, of three actions.",
         _sweep(
-            "experiment=weizmann_continuous split.n_folds=3",
+            "experiment=weizmann_continuous split.n_folds=3 transform.mirror=true",
             {"decoder": "viterbi,posterior,beam,online"},
             *("accuracy", "f1_at_50", "latency_frames"),
         ),

@@ -1,16 +1,16 @@
 """The task `interest_points`: how well a detector keeps to the actor (thesis 6.1.4)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from hmmx import DataError, Fold, Outcome, Sample, Split, Task
+from hmmx import DataError, Fold, Outcome, Overlay, Prediction, Sample, Split, Task
 from hmmx.arrays import Array
-from hmmx.errors import MismatchError
+from hmmx.contracts import TimedPipeline
 from hmmx.figures import figure
 
 
@@ -19,6 +19,7 @@ class InterestPoints(Task):
     """Classify clips, and count the interest points inside the box of a given silhouette."""
 
     needs = ("label",)
+    streams = ("points", "mask")
 
     def folds(self, samples: Sequence[Sample], split: Split, rng: Generator) -> Sequence[Fold]:
         usable = [s for s in samples if {"video", "mask"} <= set(s.streams) and s.truth.label]
@@ -28,6 +29,11 @@ class InterestPoints(Task):
                 "Give them with data.masks=, or use task=classify."
             )
         return split.folds(usable, rng)
+
+    def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
+        for fold in folds:
+            fitted = pipeline.fit(fold.train)
+            yield [_with_points(fitted, sample) for sample in fold.test]
 
     def score(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
         inside, found = _counts(outcomes)
@@ -53,6 +59,15 @@ class InterestPoints(Task):
             axes.legend()
 
 
+def _with_points(pipeline: TimedPipeline, sample: Sample) -> Prediction:
+    """The prediction, with the points drawn for a model that draws nothing."""
+    found = pipeline.predict(sample)
+    if found.overlays:
+        return found
+    points = pipeline.features(sample)["points"]
+    return replace(found, overlays=[Overlay(str(found.label), each) for each in points])
+
+
 def _good_frames(inside: Array, found: Array, count: int, share: float) -> float:
     return float(np.mean((inside >= count) & (inside >= share * found)))
 
@@ -67,6 +82,4 @@ def _counts(outcomes: Sequence[Outcome]) -> Array:
                 offsets = np.rint(overlay.points) - (left, top)
                 inside = ((offsets >= 0) & (offsets < (width, height))).all(axis=1)
                 counts.append((inside.sum(), len(inside)))
-    if not counts:
-        raise MismatchError("task=interest_points needs feature=td_stip and model=duration_crf.")
     return np.array(counts).T

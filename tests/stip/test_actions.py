@@ -1,6 +1,8 @@
 import cv2
 import pytest
 
+from hmmx import MismatchError
+from hmmx.experiment.api import plan
 from hmmx.experiment.predictor import Predictor
 from hmmx.io.video import open_video
 
@@ -56,3 +58,8 @@ def test_points_lie_on_weizmann_actors(experiment):
     assert metrics["accuracy"] > 0.85
     assert metrics["on_actor"] > 0.6
     assert metrics["actor_points"] > 10
+
+
+def test_counting_points_without_silhouettes_is_refused_at_once():
+    with pytest.raises(MismatchError, match="mask"):
+        plan("experiment=weizmann_stip", "task=interest_points")
