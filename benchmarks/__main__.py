@@ -13,6 +13,7 @@ import shlex
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from multiprocessing import get_context
@@ -47,9 +48,14 @@ often come from other splits or data, and are context only. **Bold** marks a tar
 """
 
 
+@cache
+def _measured(overrides: str) -> dict[str, float]:
+    print(f"hmmx {overrides}", file=sys.stderr)
+    return measure(*shlex.split(overrides))
+
+
 def _row(entry: Entry) -> list[str]:
-    print(f"hmmx {entry.overrides}", file=sys.stderr)
-    metrics = measure(*shlex.split(entry.overrides))
+    metrics = _measured(entry.overrides)
     score = f"{metrics[entry.metric]:.3f}"
     target = "" if entry.target is None else f"{entry.target:g}"
     sign = -1 if entry.metric.endswith("error") else 1

@@ -1,9 +1,6 @@
 """Samples from files that hold a row per frame."""
 
-import logging
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -18,10 +15,9 @@ from hmmx.io import matrices
 from hmmx.io import table as tables
 from hmmx.io.columns import Layout, describe
 from hmmx.io.files import group_of, list_folder, natural_key, require
+from hmmx.io.spelling import folded, one_spelling
 from hmmx.io.table import Table
-from hmmx.samples import BACKGROUND, Sample, Segment, Truth, labels_of, segments_of
-
-log = logging.getLogger(__name__)
+from hmmx.samples import BACKGROUND, Sample, Segment, Truth, segments_of
 
 SUFFIXES = (*tables.SUFFIXES, *matrices.SUFFIXES)
 PARTS = ("train", "test")
@@ -59,7 +55,7 @@ def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list
                     part=sample.part or (part if set(parts) == set(PARTS) else None),
                 )
             )
-    return _one_spelling(samples)
+    return one_spelling(samples)
 
 
 def sequences_of(table: Table, layout: Layout, quiet: bool = False) -> list[Sample]:
@@ -150,9 +146,11 @@ def _per_sequence(
             raise table.error(at, f"the split is '{cells[at]}', not train or test.")
     sequences = np.searchsorted(starts, np.arange(len(order)), "right")
     filled = values.where(values != "").groupby(sequences)
-    if (bad := (values != "") & (values != filled.transform("first"))).any():
+    first = filled.transform("first")
+    odd = np.flatnonzero((values != "") & (values != first))
+    if changed := next((i for i in odd if folded(values[i]) != folded(first[i])), None):
         cause = f"the {role} changes within a sequence. Give each sequence an id of its own."
-        raise table.error(order[bad.argmax()], cause)
+        raise table.error(order[changed], cause)
     return [value or None for value in filled.first().fillna("")]
 
 
@@ -167,34 +165,3 @@ def _truths(labels: Array, starts: Array) -> Iterable[Truth]:
         distinct = {run.label for run in runs}
         segments = tuple(run for run in runs if run.label.lower() != BACKGROUND)
         yield Truth(distinct.pop() if len(distinct) == 1 else None, segments if runs else None)
-
-
-def _one_spelling(samples: list[Sample]) -> list[Sample]:
-    """Join labels that differ only in letter case. Single letters may well be two classes."""
-
-    def key(label: str) -> str:
-        label = unicodedata.normalize("NFC", label)
-        return label.casefold() if sum(map(str.isalpha, label)) > 1 else label
-
-    counts = Counter(
-        label
-        for sample in samples
-        for label in (sample.truth.label, *(run.label for run in sample.truth.segments or ()))
-        if label
-    )
-    usual = {key(label): label for label, _ in reversed(counts.most_common())}
-    renamed = {label: usual[key(label)] for label in counts if usual[key(label)] != label}
-    if not renamed:
-        return samples
-    log.warning("Labels are read as: %s.", "; ".join(f"'{a}' as '{b}'" for a, b in renamed.items()))
-
-    def respelt(truth: Truth) -> Truth:
-        if not truth.segments:
-            return replace(truth, label=renamed.get(truth.label or "", truth.label))
-        labels = labels_of(truth.segments, truth.segments[-1].end)
-        own = np.array([renamed.get(label, label) for label in labels], dtype=object)
-        segments = tuple(run for run in segments_of(own) if run.label != BACKGROUND)
-        distinct = {run.label for run in segments}
-        return Truth(distinct.pop() if len(distinct) == 1 else None, segments)
-
-    return [replace(sample, truth=respelt(sample.truth)) for sample in samples]

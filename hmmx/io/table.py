@@ -2,7 +2,9 @@
 
 import csv
 import io
+import logging
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,8 +21,12 @@ from hmmx.arrays import Array
 from hmmx.errors import DataError, suggest
 from hmmx.io.files import read_text, replacing, require
 
+log = logging.getLogger(__name__)
+
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 _MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a")
+_SPACED = "[ \u00a0\u202f'’](\\d{3})\\b"  # thousands, as in 1 234
+_SUMMARIES = ("total", "totals", "total:", "grand total")
 _TOP = 60  # the rows that the separator and the header are judged by
 
 
@@ -85,7 +91,7 @@ class Table:
         return self.cells[normal(name)]
 
     def _parse(self, name: str) -> tuple[Array, Array]:
-        column = self._column(name).str.replace("−", "-")
+        column = self._column(name).str.replace("−", "-").str.replace(_SPACED, r"\1", regex=True)
         if column.str.contains(",", regex=False).any():
             if self._decimal_comma:
                 column = column.str.replace(r"\.(\d{3})", r"\1", regex=True).str.replace(",", ".")
@@ -130,7 +136,10 @@ def parse_cells(text: str, path: Path) -> Table:
     try:
         separator = _separator(text)
         # StringIO would take four bytes a character.
-        rows = _split(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), separator)
+        rows = _split(
+            io.TextIOWrapper(io.BytesIO(unicodedata.normalize("NFC", text).encode()), "utf-8"),
+            separator,
+        )
         chunks = iter(lambda: list(islice(rows, 50_000)), [])
         cells = [_stripped(pd.DataFrame(_columns(chunk), dtype=str)) for chunk in chunks]
     except csv.Error as error:
@@ -174,6 +183,10 @@ def under_header(table: Table) -> Table:
     if header.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").all() and not numbered:
         raise table.error(at, "these are numbers. Put a header with column names above them.")
     cells = _rows(cells, (cells != header).any(axis=1))  # joined files repeat their header
+    first = cells.iloc[:, 0]
+    if len(cells) > 1 and first.iloc[-1].lower() in _SUMMARIES and first.iloc[-1] != first.iloc[-2]:
+        log.warning("%s, row %d is left out: it is a summary.", path.name, cells.index[-1])
+        cells = cells.iloc[:-1]
     names = [normal(name) or f"unnamed_{i}" for i, name in enumerate(header)]
     used = [bool(name) or (cells.iloc[:, i] != "").any() for i, name in enumerate(header)]
     cells = cells.set_axis(names, axis=1).loc[:, used]
@@ -184,8 +197,8 @@ def under_header(table: Table) -> Table:
         raise DataError(f"{path} has a header but no rows.")
     table = Table(path, cells, table.separator)
     if not header.iloc[-1] and names[-1] in table:
-        first = int((table.text(names[-1]) != "").argmax())
-        raise table.error(first, "there are more cells than the header has names.")
+        row = int((table.text(names[-1]) != "").argmax())
+        raise table.error(row, "there are more cells than the header has names.")
     return table
 
 

@@ -17,6 +17,7 @@ from hmmx.io.keypoints import KeypointFile
 from hmmx.io.masks import MaskFiles, list_masks
 from hmmx.io.segments import SegmentTable
 from hmmx.io.sequences import PARTS
+from hmmx.io.spelling import one_spelling
 from hmmx.io.video import VIDEO_SUFFIXES, Video, open_video
 
 
@@ -42,7 +43,7 @@ class Videos(SegmentTable, Dataset):
             raise DataError(f"{self.keypoints} has no table named after a clip of {self.path}.")
         return [
             replace(sample, truth=replace(sample.truth, joints=table))
-            for sample, table in zip(self.with_segments(samples), joints, strict=True)
+            for sample, table in zip(self.with_segments(one_spelling(samples)), joints, strict=True)
         ]
 
     def read(self, path: Path) -> Sequence[Sample]:

@@ -52,6 +52,9 @@ def read(content, name="t.csv", **layout):
         CLEAN.replace("b,saut,1", "b,Saut,1"),
         f"Trial 3, by the lab\n\n{CLEAN}",
         f"Trial 3;;;;\n{SEMICOLONS}",
+        SEMICOLONS.replace("1003,5", "1\u00a0003,5"),
+        CLEAN.replace("é,1", "e\u0301,1"),
+        f"{CLEAN}Total,,,1011,3\n",
         f"sep=;\n{SEMICOLONS}",
         "\n".join([HEADER, *reversed(ROWS)]),
         "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
@@ -64,6 +67,11 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(content):
 
 def test_valid_utf8_is_never_taken_for_something_else():
     assert read("x\n−3.5\n") == [("t", None, "[[-3.5]]")]
+
+
+def test_a_person_spelt_in_two_ways_is_one_group():
+    read("id,group,x\na,Ann,1\na,ANN,2\nb,ann,3\nc,ann,4\nd,B,5\ne,b,6\n")
+    assert [s.group for s in read_sequences(Path("t.csv"), Layout())] == ["ann"] * 3 + ["B", "b"]
 
 
 def test_a_workbook_reads_like_a_clean_table():

@@ -1,0 +1,51 @@
+"""Labels and groups that were typed in more than one way."""
+
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from hmmx.samples import BACKGROUND, Sample, Truth, labels_of, segments_of
+
+log = logging.getLogger(__name__)
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only in case. But "a" and "A" may well be two classes."""
+    name = unicodedata.normalize("NFC", name)
+    return name.casefold() if sum(map(str.isalpha, name)) > 1 else name
+
+
+def one_spelling(samples: Sequence[Sample]) -> list[Sample]:
+    """The samples with each label and each group in its commonest spelling."""
+    groups = _respellings(sample.group for sample in samples)
+    labels = _respellings(
+        label
+        for sample in samples
+        for label in (sample.truth.label, *(run.label for run in sample.truth.segments or ()))
+    )
+    if not groups and not labels:
+        return list(samples)
+    return [
+        replace(s, truth=_respelt(s.truth, labels), group=groups.get(s.group or "", s.group))
+        for s in samples
+    ]
+
+
+def _respellings(names: Iterable[str | None]) -> dict[str, str]:
+    counts = Counter(filter(None, names))
+    usual = {folded(name): name for name, _ in reversed(counts.most_common())}
+    found = {name: usual[folded(name)] for name in counts if usual[folded(name)] != name}
+    if found:
+        log.warning("Reading %s.", ", ".join(f"'{a}' as '{b}'" for a, b in found.items()))
+    return found
+
+
+def _respelt(truth: Truth, names: dict[str, str]) -> Truth:
+    if not truth.segments:
+        return replace(truth, label=names.get(truth.label or "", truth.label))
+    frames = [names.get(name, name) for name in labels_of(truth.segments, truth.segments[-1].end)]
+    segments = tuple(run for run in segments_of(frames) if run.label != BACKGROUND)
+    distinct = {run.label for run in segments}
+    return replace(truth, label=distinct.pop() if len(distinct) == 1 else None, segments=segments)
