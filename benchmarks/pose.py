@@ -33,7 +33,6 @@ def speed() -> str:
     rows = []
     for overrides, target, published in (
         (HVT, 150, 28.6),
-        (f"{HVT} decoder.width=100", "", ""),
         (f"{HVT} model.durations=explicit", "", 0.54),
         (DBAN, 80, 8),
     ):

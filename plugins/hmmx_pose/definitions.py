@@ -78,7 +78,7 @@ _HOLDERS: dict[str, type[_Form]] = {
 }
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):  # type: ignore[misc]
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         """YAML would silently keep the last of two equal keys."""
         keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
