@@ -31,7 +31,7 @@ from .modeling.emissions import Gaussian as Gaussian
 from .modeling.emissions import GaussianMixture as GaussianMixture
 from .modeling.emissions import Poisson as Poisson
 from .modeling.emissions import VonMises as VonMises
-from .modeling.hmm import HMM as HMM
+from .modeling.estimator.hmm import HMM as HMM
 from .samples import Fold as Fold
 from .samples import Outcome as Outcome
 from .samples import Overlay as Overlay

@@ -43,6 +43,16 @@ def labels_of(segments: Sequence[Segment], n_frames: int) -> Array:
     return labels
 
 
+def with_background(segments: Sequence[Segment], n_frames: int) -> list[Segment]:
+    """The segments in order, with the background between them."""
+    reached, filled = 0, []
+    for segment in sorted(segments):
+        filled += [Segment(reached, segment.start, BACKGROUND), segment]
+        reached = max(reached, segment.end)
+    filled.append(Segment(reached, n_frames, BACKGROUND))
+    return [segment for segment in filled if segment.start < segment.end]
+
+
 def count_frames(streams: Streams) -> int:
     return len(next(streams[name] for name in PER_FRAME if name in streams))
 

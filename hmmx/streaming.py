@@ -1,12 +1,13 @@
 """Frame-by-frame computation."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from hmmx.samples import Streams
+from hmmx.samples import Segment, Streams
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out")
@@ -57,6 +58,24 @@ class Series:
         for stage in self.stages:
             items = list(drain(stage, items))
         return items
+
+
+@dataclass
+class Mapped:
+    """Applies a function to each frame."""
+
+    function: Callable[[Any], Any]
+
+    def push(self, frame: Any) -> list[Any]:
+        return [self.function(frame)]
+
+    def finish(self) -> list[Any]:
+        return []
+
+
+def named(labels: Sequence[str]) -> Mapped:
+    """Turns each of an online decoder's commits into a segment of that one frame."""
+    return Mapped(lambda commit: Segment(commit.frame, commit.frame + 1, labels[commit.label]))
 
 
 class Windowed:

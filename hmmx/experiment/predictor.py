@@ -56,7 +56,7 @@ class Predictor:
     def follow(self, frames: Iterable[Streams]) -> Iterator[Segment]:
         """Label frames, such as {"video": image} or {"signal": row}, as they come.
 
-        Each segment is final when it is yielded; neighbours may share a label.
+        Each is yielded, as a segment of one frame, as soon as its label is final.
         """
         pipeline, decoder = self.pipeline, self.pipeline.decoder
         if decoder is None:

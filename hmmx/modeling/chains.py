@@ -14,7 +14,7 @@ from hmmx.inference.stays import Stays, ranges
 from hmmx.inference.trellis import Graph
 from hmmx.modeling import graphs
 from hmmx.modeling.durations import Duration
-from hmmx.modeling.topology import second_order
+from hmmx.modeling.second_order import second_order
 
 Ending = Literal["exit", "early", "open"]
 """A chain ends by its exits; or also, rarely, from any state; or wherever the frames run out."""

@@ -1,1 +1,1 @@
-"""Image operations that several families need."""
+"""Image operations that belong to no one model."""

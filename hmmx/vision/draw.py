@@ -33,6 +33,7 @@ def draw(frame: Array, overlay: Overlay) -> Array:
         mask = cv2.resize(mask, canvas.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         inside = mask > 0
         canvas[inside] = canvas[inside] // 2 + PALETTE[(mask[inside] - 1) % len(PALETTE)] // 2
+        canvas[cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0] = 255
     for x0, y0, x1, y1 in _pixels(overlay.boxes, scale):
         cv2.rectangle(canvas, (x0, y0), (x1, y1), PALETTE[1].tolist(), 2)
     for x0, y0, x1, y1 in _pixels(overlay.lines, scale):

@@ -4,10 +4,10 @@ from hmmx import hookimpl
 from hmmx_chains.context import Context, Standardise
 from hmmx_chains.durations import DURATIONS
 from hmmx_chains.emissions import EMISSIONS
-from hmmx_chains.generator import TrueModel
 from hmmx_chains.models import MODELS
 from hmmx_chains.simulators import CoupledEvents, EventStreams
-from hmmx_chains.transforms import Deltas, Identity, Pca, Raw, Skeleton
+from hmmx_chains.transforms import Deltas, Identity, NoFeature, Pca, Raw, Skeleton
+from hmmx_chains.true_model import TrueModel
 
 
 @hookimpl
@@ -17,12 +17,15 @@ def hmmx_datasets() -> dict[str, type]:
 
 @hookimpl
 def hmmx_features() -> dict[str, type]:
+    return {"none": NoFeature, "raw": Raw, "skeleton": Skeleton}
+
+
+@hookimpl(specname="hmmx_features")  # apart, since a feature and a transform are both "none"
+def hmmx_transforms() -> dict[str, type]:
     return {
-        "raw": Raw,
         "none": Identity,
         "deltas": Deltas,
         "pca": Pca,
-        "skeleton": Skeleton,
         "context": Context,
         "standardise": Standardise,
     }

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -25,12 +26,11 @@ from hmmx.modeling.network import Network
 from hmmx.modeling.training import Lesson
 from hmmx.modeling.units import Batch, Unit, endless
 from hmmx.samples import BACKGROUND, segments_of
-from hmmx.streaming import Stream
+from hmmx.streaming import Mapped, Series, Stream, named
 from hmmx_chains import learning
 from hmmx_chains.declarations import channels_of, patterns_of
 from hmmx_chains.discovery import lasting_segments, rough_segments
 from hmmx_chains.emissions import Gaussian
-from hmmx_chains.labelling import Labeller
 from hmmx_chains.learning import Learner, Recording
 
 States = Annotated[int, Interval(ge=1, le=1024)]
@@ -126,7 +126,13 @@ class ChainModel(Model):
 
     def stream(self, open_stream: OpenStream) -> Stream[Streams, Segment]:
         problem = self.problem(np.empty((0, self.network_.offsets[-1, -1])))
-        return Labeller(self.scores, self.reader_.context, open_stream(problem), self.labels_)
+        recent: deque[Array] = deque(maxlen=self.reader_.context + 1)
+
+        def scores(frame: Streams) -> Array:
+            recent.append(frame["features"])
+            return self.scores(np.array(recent))[-1]
+
+        return Series(Mapped(scores), open_stream(problem), named(self.labels_))
 
     def scores(self, features: Array) -> Array:
         """[T, K] for every emitting state of every label."""

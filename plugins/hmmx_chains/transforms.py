@@ -17,6 +17,17 @@ from hmmx.io.table import normal
 
 
 @dataclass
+class NoFeature(Feature):
+    """Nothing is extracted: for models that read the masks or the video themselves."""
+
+    gives = ()
+    lookahead = 0
+
+    def __call__(self, streams: Streams) -> Streams:
+        return {}
+
+
+@dataclass
 class Raw(Feature):
     """The data's own columns."""
 

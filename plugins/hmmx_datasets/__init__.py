@@ -37,4 +37,5 @@ def hmmx_splits() -> dict[str, type]:
         "groups": splits.Groups,
         "leave_one_out": splits.LeaveOneOut,
         "stratified": splits.Stratified,
+        "test_only": splits.NoTraining,
     }

@@ -132,6 +132,14 @@ class Auto(Base):
         return (Groups(n_folds=10) if _groups(samples) else Stratified()).divide(samples, rng)
 
 
+@dataclass
+class NoTraining(Split):
+    """Test on every sample and train on none, for a model that needs no training data."""
+
+    def folds(self, samples: Sequence[Sample], rng: Generator) -> Sequence[Fold]:
+        return [Fold([], samples)]
+
+
 def _apart(samples: Sequence[Sample], test: Sequence[Sample]) -> Fold:
     tested = set(test)
     return Fold([s for s in samples if s not in tested], [s for s in samples if s in tested])

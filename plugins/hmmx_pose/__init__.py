@@ -3,15 +3,17 @@
 from hmmx import hookimpl
 from hmmx_pose.dban import Dban
 from hmmx_pose.hvt_hmm import HvtHmm
-from hmmx_pose.rotations import Rotations
+from hmmx_pose.shape_flow.feature import ShapeFlow
+from hmmx_pose.shape_flow.model import SfdCrf
+from hmmx_pose.shape_flow.multiview import Multiview
 from hmmx_pose.silhouette import Silhouette
-from hmmx_pose.tracker import NoFeature
+from hmmx_pose.split import Rotations
 from hmmx_pose.trials import PoseTrials
 
 
 @hookimpl
 def hmmx_datasets() -> dict[str, type]:
-    return {"pose_trials": PoseTrials}
+    return {"pose_trials": PoseTrials, "multiview": Multiview}
 
 
 @hookimpl
@@ -21,9 +23,9 @@ def hmmx_splits() -> dict[str, type]:
 
 @hookimpl
 def hmmx_features() -> dict[str, type]:
-    return {"silhouette": Silhouette, "none": NoFeature}
+    return {"silhouette": Silhouette, "shape_flow": ShapeFlow}
 
 
 @hookimpl
 def hmmx_models() -> dict[str, type]:
-    return {"hvt_hmm": HvtHmm, "dban": Dban}
+    return {"hvt_hmm": HvtHmm, "dban": Dban, "sfd_crf": SfdCrf}

@@ -43,8 +43,7 @@ _CROSS = np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9)  # a vector's cro
 _LIMBS = ((2, 1), (4, 1), (6, -1), (8, -1))  # the upper part; elbows bend forward, knees back
 
 # The cylinders: one per limb part, then feet, the torso's halves, shoulders, and neck to head.
-# Each has the part that moves it, and a radius at either end, in body heights.
-MOVED_BY = np.array([2, 3, 4, 5, 6, 7, 8, 9, 7, 9, 0, 0, 0, 0])
+# Each has a radius at either end, in body heights.
 TRUNK = slice(10, 12)
 RADII = np.array(
     [

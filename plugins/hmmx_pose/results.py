@@ -1,13 +1,12 @@
 """From a path of templates to what the user sees: joints, their table, and the skeleton."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from hmmx import Overlay, Prediction, Segment
+from hmmx import Overlay, Prediction
 from hmmx.arrays import Array
-from hmmx.inference.problems import Commit
 from hmmx.io.keypoints import LIMB_JOINTS
 from hmmx_pose import body
 from hmmx_pose.actor import Sighting
@@ -34,16 +33,3 @@ def with_poses(
     lines = body.with_centres(points)[:, _BONES].reshape(len(path), -1, 4)
     overlays = [Overlay(str(labels[t]), points[t], lines=lines[t]) for t in range(len(path))]
     return replace(prediction, joints=joints, tables={"joints": table}, overlays=overlays)
-
-
-@dataclass
-class Namer:
-    """Turns an online decoder's commits into segments of one frame."""
-
-    labels: Sequence[str]
-
-    def push(self, commit: Commit) -> list[Segment]:
-        return [Segment(commit.frame, commit.frame + 1, self.labels[commit.label])]
-
-    def finish(self) -> list[Segment]:
-        return []

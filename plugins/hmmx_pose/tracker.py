@@ -10,7 +10,7 @@ import numpy as np
 from annotated_types import Ge, Interval
 from numpy.random import Generator
 
-from hmmx import DataError, Decode, Decoding, Feature, Model, Prediction, Sample, Segment, Streams
+from hmmx import DataError, Decode, Decoding, Model, Prediction, Sample, Segment, Streams
 from hmmx.arrays import Array
 from hmmx.contracts import OpenStream
 from hmmx.inference.beam import beam_search
@@ -19,29 +19,18 @@ from hmmx.inference.stays import Stays
 from hmmx.modeling.durations import Duration, GaussianDuration
 from hmmx.progress import progress
 from hmmx.samples import BACKGROUND, segments_of
-from hmmx.streaming import Series, Stream
+from hmmx.streaming import Series, Stream, named
 from hmmx_pose.actor import Sighting, Watcher, sightings
 from hmmx_pose.clocks import Timing, build_clock
 from hmmx_pose.definitions import read_actions
 from hmmx_pose.examples import MAX_PER_LABEL, Example, gather
 from hmmx_pose.potentials import POTENTIALS, TEMPLATE, Clock
-from hmmx_pose.results import Namer, with_poses
+from hmmx_pose.results import with_poses
 from hmmx_pose.search import PoseSearch
 from hmmx_pose.templates import Templates, draw_templates
 
 _MARGIN = 25.0  # a label that falls this far behind is given up
 _TRAINING = Pruning(100, _MARGIN)
-
-
-@dataclass
-class NoFeature(Feature):
-    """Nothing is extracted: for models that read the masks or the video themselves."""
-
-    gives = ()
-    lookahead = 0
-
-    def __call__(self, streams: Streams) -> Streams:
-        return {}
 
 
 @dataclass
@@ -109,7 +98,7 @@ class Tracker(Model):
 
     def stream(self, open_stream: OpenStream) -> Stream[Streams, Segment]:
         search = self.search([], switches=self.goal_ == "segments")
-        return Series(Watcher(), open_stream(search), Namer(self.labels_))
+        return Series(Watcher(), open_stream(search), named(self.labels_))
 
     def search(
         self, seen: Sequence[Sighting | None], switches: bool = False, among: Array | None = None

@@ -4,7 +4,7 @@ from hmmx import hookimpl
 from hmmx_segmentation.datasets import Davis, MaskedVideo
 from hmmx_segmentation.dt_hmm import DtHmm
 from hmmx_segmentation.luv_dct import LuvDct
-from hmmx_segmentation.segment import Segment
+from hmmx_segmentation.segment import SegmentObjects
 from hmmx_segmentation.shapes import MovingShapes
 
 
@@ -25,4 +25,4 @@ def hmmx_models() -> dict[str, type]:
 
 @hookimpl
 def hmmx_tasks() -> dict[str, type]:
-    return {"segment": Segment}
+    return {"segment": SegmentObjects}

@@ -23,7 +23,7 @@ _MEASURES = ["jaccard", "boundary_f"]
 
 
 @dataclass
-class Segment(Task):
+class SegmentObjects(Task):
     """Find each marked object's pixels in every frame of a clip."""
 
     cutouts: Annotated[int, Ge(0)] = 4  # clips that get a video of their objects alone

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from hmmx import ConfigError, DataError, Sample, Streams, Transform
 from hmmx.arrays import Array
 from hmmx_stip.actor import MEMORY
-from hmmx_stip.encoder import Encoder, Points, draw_points, unit_vectors
+from hmmx_stip.encoder import Encoder, Points, sample_points, unit_vectors
 from hmmx_stip.vocabulary import Vocabulary
 
 _MAX_RESIDUALS = 32_768
@@ -49,7 +49,7 @@ class Codebook(Transform):
                     f"transform.n_words times transform.n_components is over {_MAX_RESIDUALS:,}, "
                     "too many values for each frame. Lower one, or set transform.residuals=false."
                 )
-            points, labels = draw_points(train, rng)
+            points, labels = sample_points(train, rng)
             self.encoder_ = Encoder.learn(points, self.n_words, self.n_components, self.place, rng)
             safe = self.mirror is None and not _sides_differ(self.encoder_, points, labels)
             self.mirror_ = self.mirror or safe

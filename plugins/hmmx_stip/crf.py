@@ -11,13 +11,12 @@ from numpy.random import Generator
 from hmmx import DataError, Decode, Graph, Model, Overlay, Prediction, Sample, Segment, Streams
 from hmmx.arrays import Array
 from hmmx.contracts import OpenStream
-from hmmx.inference.problems import Commit
 from hmmx.inference.segments import Segments
 from hmmx.modeling.durations import Duration, GaussianDuration
 from hmmx.modeling.grammar import label_graph
 from hmmx.modeling.graphs import chain, nest
-from hmmx.samples import BACKGROUND, segments_of
-from hmmx.streaming import Stream
+from hmmx.samples import BACKGROUND, segments_of, with_background
+from hmmx.streaming import Mapped, Series, Stream, named
 from hmmx_stip.weights import Stretch, discriminative, log_odds
 
 _CUT_SHORT = -50.0  # the log weight of a clip that ends before its action's last phase
@@ -81,7 +80,9 @@ class DurationCrf(Model):
         return replace(found, overlays=[Overlay(*each) for each in drawn])
 
     def stream(self, open_stream: OpenStream) -> Stream[Streams, Segment]:
-        return _Labelling(self, open_stream(self._problem(np.empty((0, len(self.offsets_))))))
+        scoring = Mapped(lambda frame: self._scores(frame[self.stream_]))
+        problem = self._problem(np.empty((0, len(self.offsets_))))
+        return Series(scoring, open_stream(problem), named(self.labels_))
 
     def _scores(self, frames: Array) -> Array:
         """The logarithm of eq. 6.14 for each frame and state."""
@@ -109,30 +110,10 @@ class DurationCrf(Model):
                 f"duration_crf learns from labelled clips or segments, and '{sample.id}' has "
                 "neither. Give them, or use model=hmm, which needs no boundaries."
             )
-        end, filled = 0, []
-        for start, stop, label in sorted(segments):
-            filled += [Segment(end, start, BACKGROUND), Segment(start, stop, label)]
-            end = max(end, stop)
-        filled.append(Segment(end, sample.n_frames, BACKGROUND))
-        return [segment for segment in filled if segment.start < segment.end]
+        return with_background(segments, sample.n_frames)
 
 
 def _phases(segment: Segment, count: int) -> list[tuple[int, int]]:
     """Equal parts of a segment. Where it is too short, they share frames."""
     edges = [segment.start + (segment.end - segment.start) * i // count for i in range(count + 1)]
     return [(a, max(b, a + 1)) for a, b in zip(edges, edges[1:], strict=False)]
-
-
-@dataclass
-class _Labelling:
-    model: DurationCrf
-    decoder: Stream[Array, Commit]
-
-    def push(self, frame: Streams) -> list[Segment]:
-        return self._named(self.decoder.push(self.model._scores(frame[self.model.stream_])))
-
-    def finish(self) -> list[Segment]:
-        return self._named(self.decoder.finish())
-
-    def _named(self, commits: list[Commit]) -> list[Segment]:
-        return [Segment(c.frame, c.frame + 1, self.model.labels_[c.label]) for c in commits]

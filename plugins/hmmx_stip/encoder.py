@@ -37,7 +37,7 @@ class Points(NamedTuple):
         return self.descriptors.reshape(-1, parts * length).astype(np.float32)
 
 
-def draw_points(train: Sequence[Sample], rng: Generator) -> tuple[Points, Array]:
+def sample_points(train: Sequence[Sample], rng: Generator) -> tuple[Points, Array]:
     """As many points from each sample, and the label of each point's frame."""
     drawn, labels = [], []
     for sample in train:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +13,7 @@ from hmmx import DataError, Fold, Outcome, Overlay, Prediction, Sample, Segment,
 from hmmx.arrays import Array
 from hmmx.contracts import TimedPipeline
 from hmmx.io.table import write_table
-from hmmx.samples import BACKGROUND, labels_of
+from hmmx.samples import BACKGROUND, labels_of, with_background
 from hmmx_tasks.confusion import confusion, draw_confusion, macro_f1
 from hmmx_tasks.pieces import Piece, cut
 from hmmx_tasks.segment_scores import WordErrors, count_hits, word_errors
@@ -71,7 +70,7 @@ class Recognize(Task):
         segments = sample.segments()
         truth = None if segments is None else labels_of(segments, sample.n_frames)
         offset = sample.offset if isinstance(sample, Piece) else 0
-        for start, end, label in _with_background(_found(outcome), sample.n_frames):
+        for start, end, label in with_background(_found(outcome), sample.n_frames):
             row: dict[str, Any] = {"id": sample.whole} if isinstance(sample, Piece) else {}
             row |= {"predicted": label, "score": prediction.score}
             row |= {"start": offset + start, "end": offset + end}
@@ -105,7 +104,7 @@ class Recognize(Task):
         names = {labels[j]: labels[i] if counts[i, j] else f"({labels[j]})" for i, j in pairs}
 
         def renamed(outcome: Outcome) -> Outcome:
-            found = _with_background(_found(outcome), outcome.sample.n_frames)
+            found = with_background(_found(outcome), outcome.sample.n_frames)
             segments = [s._replace(label=names.get(s.label, s.label)) for s in found]
             return outcome._replace(prediction=replace(outcome.prediction, segments=segments))
 
@@ -126,12 +125,6 @@ def _words(sample: Sample) -> list[str] | None:
         return [word for word in sample.truth.transcript if word != BACKGROUND]
     segments = sample.segments()
     return None if segments is None else [segment.label for segment in _foreground(segments)]
-
-
-def _with_background(segments: Sequence[Segment], n_frames: int) -> list[Segment]:
-    ends, starts = [0, *(s.end for s in segments)], [*(s.start for s in segments), n_frames]
-    gaps = (Segment(a, b, BACKGROUND) for a, b in zip(ends, starts, strict=True) if a < b)
-    return sorted(chain(segments, gaps))
 
 
 def _captioned(sample: Sample, prediction: Prediction) -> Prediction:

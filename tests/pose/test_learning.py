@@ -11,7 +11,7 @@ from hmmx_pose.actor import sightings
 from hmmx_pose.definitions import LIBRARY, read_actions
 from hmmx_pose.learning import learn_action
 from hmmx_pose.lifting import estimate_pan, lift, limb_points
-from hmmx_pose.rotations import Rotations
+from hmmx_pose.split import Rotations
 from hmmx_pose.trials import Performance
 
 ACTIONS = {action.label: action for action in read_actions(LIBRARY)}

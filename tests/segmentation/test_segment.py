@@ -12,7 +12,7 @@ from hmmx.io.video import open_video, write_video
 from hmmx.samples import Outcome
 from hmmx_segmentation.datasets import MaskedVideo
 from hmmx_segmentation.metrics import boundary_f, jaccard
-from hmmx_segmentation.segment import Segment
+from hmmx_segmentation.segment import SegmentObjects
 from hmmx_segmentation.shapes import Scene
 
 SCENE = Scene(6, 2, 121, 91)
@@ -126,7 +126,7 @@ def test_the_metrics_are_the_official_ones(data_dir):
     truth = MaskFiles(dict(enumerate(list_masks(data_dir / "metric-check/truth"))))
     masks = [read_mask(path) for path in list_masks(data_dir / "metric-check/predicted")]
     sample = Sample("clip", {"marks": {0: truth[0]}}, Truth(masks=truth))
-    metrics = Segment().score([Outcome(sample, Prediction(masks=masks))])
+    metrics = SegmentObjects().score([Outcome(sample, Prediction(masks=masks))])
     assert (metrics["jaccard"], metrics["boundary_f"]) == pytest.approx((0.9430, 0.9741), abs=5e-5)
 
 

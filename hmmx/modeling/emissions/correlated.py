@@ -17,7 +17,7 @@ _CELLS = 2**20  # the most cells that the holes of one group of rows take
 Holes = list[tuple[Array, Array]]  # rows [n], and the m columns that each one lacks [n, m]
 
 
-class Factored:
+class Covariances:
     """Means [K, D] and covariances [K, D, D] or [1, D, D], factored once for many calls."""
 
     def __init__(self, means: Array, matrices: Array) -> None:

@@ -162,13 +162,13 @@ class Gaussian(Emission):
         self.matrices_ = matrices
         self.variances_ = np.broadcast_to(matrices.diagonal(0, 1, 2), self.means_.shape).copy()
 
-    def _factored(self) -> correlated.Factored:
+    def _factored(self) -> correlated.Covariances:
         """Kept from call to call, since a stream scores one frame at a time."""
         kept = getattr(self, "_kept", None)
         if not (
             kept and kept.matrices is self.matrices_ and np.array_equal(kept.means, self.means_)
         ):
-            kept = self._kept = correlated.Factored(self.means_, self.matrices_)
+            kept = self._kept = correlated.Covariances(self.means_, self.matrices_)
         return kept
 
 

@@ -16,8 +16,7 @@ from hmmx.contracts import Decode, OpenStream
 from hmmx.inference.problems import Search
 from hmmx.progress import progress
 from hmmx.samples import BACKGROUND, segments_of
-from hmmx.streaming import Series, Stream, frames_of
-from hmmx_pose.results import Namer
+from hmmx.streaming import Series, Stream, frames_of, named
 from hmmx_pose.shape_flow.events import Events
 from hmmx_pose.shape_flow.motions import EVERYDAY, Take, read_motions
 from hmmx_pose.shape_flow.search import UNSEEN, ShapeFlowSearch
@@ -83,7 +82,7 @@ class SfdCrf(Model):
         )
 
     def stream(self, open_stream: OpenStream) -> Stream[Streams, Segment]:
-        return Series(open_stream(self.search()), Namer(self._names.tolist()))
+        return Series(open_stream(self.search()), named(self._names.tolist()))
 
     @cached_property
     def _events(self) -> Events:

@@ -16,7 +16,7 @@ from hmmx.inference.solvers import Frames, GraphSolver, Solver, block_size
 from hmmx.inference.threads import parallel_map
 from hmmx.inference.trellis import possible
 from hmmx.modeling.emissions import Emission
-from hmmx.modeling.markov import Markov
+from hmmx.modeling.estimator.markov import Markov
 
 _MOST_SHARDS = 32
 

@@ -17,11 +17,12 @@ from hmmx.component import Component
 from hmmx.errors import ConfigError, DataError, suggest
 from hmmx.inference.threads import job_limit
 from hmmx.inference.trellis import Graph
-from hmmx.modeling import learning, parameters, plots
-from hmmx.modeling.batch import Batch, classes_of, states_of
+from hmmx.modeling import parameters
 from hmmx.modeling.emissions import Emission, Gaussian
-from hmmx.modeling.markov import Markov
-from hmmx.modeling.recursions import Recursions
+from hmmx.modeling.estimator import learning, plots
+from hmmx.modeling.estimator.batch import Batch, classes_of, states_of
+from hmmx.modeling.estimator.markov import Markov
+from hmmx.modeling.estimator.recursions import Recursions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from hmmx.arrays import Array
 from hmmx.modeling.estimation import clusters, equal_parts, standardised
-from hmmx.modeling.markov import Markov
+from hmmx.modeling.estimator.markov import Markov
 
 _LEVELS = np.linspace(0.005, 0.995, 25)
 

@@ -12,12 +12,12 @@ from numpy.random import Generator
 
 from hmmx.arrays import Array
 from hmmx.errors import DataError
-from hmmx.modeling.batch import Batch
 from hmmx.modeling.emissions import Emission
 from hmmx.modeling.estimation import iterate
-from hmmx.modeling.markov import Markov
-from hmmx.modeling.recursions import Recursions
-from hmmx.modeling.starts import assignments
+from hmmx.modeling.estimator.batch import Batch
+from hmmx.modeling.estimator.markov import Markov
+from hmmx.modeling.estimator.recursions import Recursions
+from hmmx.modeling.estimator.starts import assignments
 
 Expect = Callable[[Recursions], tuple[float, Array, Markov]]
 """An E-step: the score, each state's share in each frame, and the counts of the moves."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from hmmx.arrays import Array
 from hmmx.errors import ConfigError
-from hmmx.modeling.markov import Markov
+from hmmx.modeling.estimator.markov import Markov
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,1 @@
+"""The `HMM` estimator: one chain, for use as a library."""
