@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from hmmx.cli.output import add_runs_dir, number, show_table
+from hmmx.errors import ConfigError
 from hmmx.experiment.ranking import Row, differing, find_sweep, finished_runs, rank, reports_of
 from hmmx.experiment.record import open_settled
 from hmmx.figures import figure
@@ -36,6 +37,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
+    if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
+        raise ConfigError(f"--plot {args.plot} must end in .png, .svg, .pdf or .jpg.")
     store = open_settled(args.runs_dir, create=False)
     sweep = find_sweep(args.runs_dir, args.sweep)
     rows = rank(finished_runs(store, sweep))

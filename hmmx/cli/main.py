@@ -45,7 +45,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
         module.arguments(parser)
         module.main(parser.parse_intermixed_args(words))
-    except (HmmxError, PermissionError, NotADirectoryError, FileExistsError) as error:
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (HmmxError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

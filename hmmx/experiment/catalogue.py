@@ -25,7 +25,8 @@ def _sources() -> Iterator[tuple[str, str, Path]]:
     for package, owner in {"hmmx_conf": "hmmx", **registry().config_packages}.items():
         yield owner, f"pkg://{package}", Path(str(files(package)))
     own = Path("conf").absolute()
-    if own.is_dir() and not own.samefile(str(files("hmmx_conf"))):  # the same in a checkout
+    # In a checkout of hmmx, ./conf is the source of the built-in files.
+    if own.is_dir() and not Path("hmmx", "hookspecs.py").exists():
         yield "./conf", f"file://{own}", own
 
 

@@ -150,6 +150,9 @@ class Loader(ConfigLoaderImpl):
         if override.is_add() or override.is_force_add() or override.is_delete():
             self._apply_overrides_to_config([override], config)
             return
+        group = key.removesuffix(".name").replace(".", "/")
+        if key.endswith(".name") and group in KINDS:
+            raise ConfigError(f"Choose it by its group: {group}={override.value()}")
         node: Any = config
         names = key.split(".")
         for depth, name in enumerate(names):

@@ -1,6 +1,6 @@
 """One experiment, from samples to metrics and files. It knows nothing of tracking."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -74,11 +74,10 @@ def evaluate(plan: Plan, samples: Sequence[Sample], folder: Path) -> Evaluation:
     for name in dict.fromkeys(name for fold in per_fold for name in fold):
         if len(values := [fold[name] for fold in per_fold if name in fold]) > 1:
             metrics[f"{name}_std"] = float(np.std(values, ddof=1))
-    model = _final_model(bench, folds, held)
     write_artifacts(task, pooled, folder, options.videos)
     if any(per_fold):
         write_table(({"fold": i} | fold for i, fold in enumerate(per_fold)), folder / "folds.csv")
-    prefix = ""
+    model, prefix = _final_model(bench, folds, held), ""
     if any(inner.test for inner in held):
         prefix, outcomes = "val_", _predict(task, bench.untimed(), held, "Validation")
         scores = _score(task, [outcome for fold in outcomes for outcome in fold])
@@ -106,10 +105,16 @@ def _predict(task: Task, bench: Bench, folds: Sequence[Fold], title: str) -> lis
 
 def _parts(task: Task, outcomes: Sequence[Sequence[Outcome]], metric: str) -> dict[str, Any]:
     """For `hmmx compare`: the metric on each of a few folds, or else on tenths of the samples."""
-    if not 2 <= len(outcomes) <= 30:
+    # Repeats that test the same samples again are no new evidence, so they count as one.
+    alike: dict[frozenset[str], list[Outcome]] = defaultdict(list)
+    for fold in outcomes:
+        alike[frozenset(outcome.sample.id for outcome in fold)] += fold
+    outcomes, tested = list(alike.values()), [name for names in alike for name in names]
+    if not 2 <= len(outcomes) <= 30 or len(tested) > len(set(tested)):
+        names = np.random.default_rng(0).permutation(sorted(set(tested))).tolist()
+        tenth = {name: i % 10 for i, name in enumerate(names)}
         pooled = [outcome for fold in outcomes for outcome in fold]
-        order = np.random.default_rng(0).permutation(len(pooled))
-        outcomes = [[pooled[i] for i in order[part::10]] for part in range(10)]
+        outcomes = [[o for o in pooled if tenth[o.sample.id] == part] for part in range(10)]
     scored = [(part, _score(task, part).get(metric)) for part in outcomes if part]
     kept = [(part, value) for part, value in scored if value is not None]
     held = digest([[outcome.sample.id for outcome in part] for part, _ in kept])

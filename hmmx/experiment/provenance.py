@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
+from functools import cache
 from importlib.metadata import entry_points, version
 from pathlib import Path
 from typing import Any
@@ -34,9 +35,14 @@ def identity(plan: Plan, fingerprint: str) -> str:
     inner = [value for value in pipeline.model.get_params().values() if is_dataclass(value)]
     owners: list[Any] = [pipeline.data, *parts, *inner]
     code = [code_digest(owner.__class__) for owner in owners]
-    core = sorted(Path(__file__).parents[1].rglob("*.py"))
     versions = [version(name) for name in _PACKAGES]
-    return digest([config, dict(plan.choices), fingerprint, parts, code, core, versions])
+    return digest([config, dict(plan.choices), fingerprint, parts, code, _core(), versions])
+
+
+@cache
+def _core() -> str:
+    """Once, since a process goes on with the code that it started with."""
+    return digest(sorted(Path(__file__).parents[1].rglob("*.py")))
 
 
 def environment() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Runs, grouped over seeds and ranked, with the noise in their figures."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,11 +13,11 @@ import numpy as np
 from hmmx.errors import ConfigError, suggest
 from hmmx.experiment.job import REPORT, Report
 from hmmx.experiment.store import Store
-from hmmx.io.files import list_folder
+from hmmx.io.files import list_folder, natural_key
 from hmmx.registry import GROUPS
 
 ALL = "all"
-_INCIDENTAL = {"seed", "runs_dir", "data_dir", "threads", "jobs", "force", "cache_gb", "videos"}
+_INCIDENTAL = {"seed", "data.seed", "runs_dir", "data_dir", "jobs", "force", "cache_gb", "videos"}
 
 
 @dataclass
@@ -84,7 +85,14 @@ def rank(runs: Iterable[Any]) -> list[Row]:
 
 def _data(run: Any) -> str:
     # A generated set may follow the seed, so its fingerprint cannot tell sets apart.
-    return str(sorted((k, v) for k, v in run.data.params.items() if k.startswith("data.")))
+    settings = sorted((k, v) for k, v in run.data.params.items() if k.startswith("data."))
+    seeded = "data.seed" in run.data.params
+    return str(
+        [
+            *(s for s in settings if s[0] != "data.seed"),
+            seeded or run.data.tags.get("data.fingerprint"),
+        ]
+    )
 
 
 def _verdict(row: Row, best: Row) -> str:
@@ -131,7 +139,10 @@ def find_sweep(runs_dir: Path, name: str | None) -> Path | None:
         return max(sweeps.values(), key=lambda path: path.stat().st_mtime_ns, default=None)
     if name not in sweeps and name != ALL:
         raise ConfigError(f"There is no sweep '{name}'. {suggest(name, [*sweeps, ALL])}")
-    return sweeps.get(name)
+    repeats = [
+        path for key, path in sweeps.items() if re.fullmatch(re.escape(name) + r"(-\d+)?", key)
+    ]
+    return max(repeats, key=lambda path: natural_key(path.name), default=None)
 
 
 def reports_of(sweep: Path) -> Mapping[str, Report]:

@@ -139,6 +139,8 @@ def _search_defaults(master: DictConfig, lines: list[str]) -> list[str]:
     wanted = {"hydra.sweeper.direction": "maximize", "hydra.sweeper.max_failure_rate": "1.0"}
     if not master.split.get("validation"):
         wanted["split.validation"] = str(_VALIDATION)
+    if "max_folds" in master.split and master.split.max_folds is None:
+        wanted["split.max_folds"] = "1"  # with more, one fold would validate on another's test
     given = {line.partition("=")[0] for line in lines}
     if "split.validation" in wanted.keys() & given:
         raise ConfigError("A search needs split.validation above 0, to keep off the test folds.")

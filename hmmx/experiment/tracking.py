@@ -64,8 +64,8 @@ def run_recorded(
             with threads(count):
                 evaluation = evaluate(plan, samples, folder)
             record.params["jobs"] = str(max(jobs, running_here(runs_dir)))
+            _note(record, evaluation)  # first, so that a model that cannot be saved costs no figure
             write_model(evaluation.model, folder)
-            _note(record, evaluation)
         except BaseException as error:
             _fail(record, runs_dir, folder, error)
             raise

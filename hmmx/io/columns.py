@@ -16,10 +16,11 @@ from hmmx.io.table import Table, normal, read_table
 log = logging.getLogger(__name__)
 
 ROLES = ("id", "label", "group", "split", "frame")
-_CLOCK = re.compile(
-    r"(time|time_?stamp|t|date|datetime|index|idx|frames?|row|sample|step|secs?|seconds|ms)"
-    r"(_?(id|idx|no|nr|num|number|index|s|sec|ms|us|ns|\(.*\)|\[.*\]))?"
-)
+PICKING = "data.observations=[...] and data.ignore=[...] pick the columns"
+_UNIT = r"(_?(id|idx|no|nr|num|number|index|s|sec|seconds|ms|us|ns|\(.*\)|\[.*\]))?"
+CLOCK = re.compile(r"(time|time_?stamp|date_?time|frames?)" + _UNIT)
+# These may also be a temperature or a finger, so they count as clocks only if they never go back.
+_PERHAPS_CLOCK = re.compile(r"(t|date|index|idx|row|sample|step|secs?|seconds|ms)" + _UNIT)
 
 
 @dataclass
@@ -60,25 +61,25 @@ class Layout:
             return {name: table.numbers(name) for name in names}
         kept, notes = {}, []
         for name in names:
-            if not table.is_numeric(name):
+            if not table.is_numeric(name) and not table.is_blank(name):
                 notes.append(f"'{name}' is left out: it holds no numbers")
                 continue
             values = table.numbers(name)
             steps = np.delete(np.diff(values[order]), starts[1:] - 1)
-            ticks = _CLOCK.fullmatch(name) and not (steps < 0).any()
-            if ticks or name.startswith("unnamed"):
+            named = CLOCK.fullmatch(name) or _PERHAPS_CLOCK.fullmatch(name)
+            if named and not (steps < 0).any() or name.startswith("unnamed"):
                 notes.append(f"'{name}' is left out: it is an index or a time")
                 continue
             kept[name] = values
-            if len(steps) >= 10 and (steps > 0).all():
+            if named:
+                cure = f"if it orders the rows, set data.columns.frame={name}"
+                notes.append(f"'{name}' is used, since it also goes back; {cure}")
+            elif len(steps) >= 10 and (steps > 0).all():
                 notes.append(f"'{name}' is used, but it only ever rises, like an index or a time")
-            elif len(starts) > 1 and len(steps) and not steps.any() and np.ptp(values):
-                notes.append(f"'{name}' is used, but it is constant in each sequence, like a label")
         if not kept:
             raise DataError(f"{table.path} has no numeric column to observe: {table.columns}.")
         if notes and not quiet:
-            cure = "data.observations=[...] and data.ignore=[...] pick the columns"
-            log.warning("%s: %s (%s).", table.path.name, "; ".join(notes), cure)
+            log.warning("%s: %s (%s).", table.path.name, "; ".join(notes), PICKING)
         return kept
 
 

@@ -79,7 +79,7 @@ def _rows(source: str, columns: Sequence[str], idle: float | None) -> Iterator[A
     for lines in _whole_lines(source, idle):
         while lines and not header:  # a title may stand above it
             line, *lines = lines
-            if all(name in normal(line) for name in columns):
+            if line.strip(",; \t\r") and _holds(line, columns):
                 header = line
             elif (skipped := skipped + 1) > 20:
                 raise DataError(f"{source} has no header with the columns {', '.join(columns)}.")
@@ -91,6 +91,10 @@ def _rows(source: str, columns: Sequence[str], idle: float | None) -> Iterator[A
         skipped += len(lines)
     if not header:
         raise DataError(f"{source} has no header with the columns {', '.join(columns)}.")
+
+
+def _holds(line: str, columns: Sequence[str]) -> bool:
+    return set(map(normal, parse_cells(line, Path()).cells.iloc[0])) >= set(columns)
 
 
 def _whole_lines(source: str, idle: float | None) -> Iterator[list[str]]:

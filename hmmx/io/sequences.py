@@ -13,10 +13,10 @@ from hmmx.arrays import Array
 from hmmx.errors import DataError
 from hmmx.io import matrices
 from hmmx.io import table as tables
-from hmmx.io.columns import Layout, describe
+from hmmx.io.columns import CLOCK, Layout, describe
 from hmmx.io.files import group_of, list_folder, natural_key, require
 from hmmx.io.spelling import folded, one_spelling
-from hmmx.io.table import Table
+from hmmx.io.table import Table, normal
 from hmmx.samples import BACKGROUND, Sample, Segment, Truth, segments_of
 
 SUFFIXES = (*tables.SUFFIXES, *matrices.SUFFIXES)
@@ -36,6 +36,11 @@ def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list
         file.relative_to(path).with_suffix("").parts if file != path else () for file in files
     ]
     parts = [_part(place) for place in places]
+    if set(parts) > set(PARTS):
+        stray = files[parts.index(None)]
+        raise DataError(
+            f"{stray} lies beside train and test, in neither. Move it into one, or out."
+        )
     samples: list[Sample] = []
     for file, place, part in zip(files, places, parts, strict=True):
         if file.suffix.lower() in matrices.SUFFIXES:
@@ -112,7 +117,10 @@ def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
     # Sorted, so that the order of the rows changes nothing, not even the folds.
     names = [""] if ids is None else sorted(set(ids), key=lambda name: (natural_key(name), name))
     codes = np.zeros(len(table), int) if ids is None else pd.Index(names).get_indexer(ids)
-    clocks = [name for name in table.columns if re.fullmatch(r"time(_?stamp)?(_.{1,6})?", name)]
+    listed = {normal(name) for name in (*layout.ignore, *(layout.observations or ()))}
+    clocks = [
+        n for n in table.columns if CLOCK.fullmatch(n) and n not in listed and table.is_time(n)
+    ]
     column = layout.columns.get("frame", "frame" if "frame" in table else None)
     frames = np.zeros(len(table)) if column is None else table.times(column)
     if np.isnan(frames).any():
@@ -123,8 +131,8 @@ def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
     if column is not None:
         if (bad := within & (np.diff(frames[order]) == 0)).any():
             raise table.error(order[bad.argmax() + 1], f"this {column} comes twice. {cure}")
-    elif clocks and table.is_numeric(clock := clocks[0]):
-        bad = within & (np.diff(table.numbers(clock)[order]) < 0)
+    elif clock := next(iter(clocks), None):
+        bad = within & (np.diff(table.times(clock)[order]) < 0)
         if bad.any():
             cause = f"'{clock}' goes back. data.columns.frame={clock} sorts by it;"
             raise table.error(order[bad.argmax() + 1], f"{cause} {cure}")

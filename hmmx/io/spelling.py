@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 def folded(name: str) -> str:
     """The same for names that differ only in case. But "a" and "A" may well be two classes."""
     name = unicodedata.normalize("NFC", name)
-    return name.casefold() if sum(map(str.isalpha, name)) > 1 else name
+    return name.casefold() if len(name) > 1 else name
 
 
 def one_spelling(samples: Sequence[Sample]) -> list[Sample]:

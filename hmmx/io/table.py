@@ -74,7 +74,7 @@ class Table:
             return self.numbers(name)
         column = self._column(name).str.replace(r"^(\d\d:\d\d:\d\d)", r"1970-01-01 \1", regex=True)
         moments = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-        if (bad := moments.isna()).any():
+        if (bad := moments.isna() & (column != "")).any():
             cause = f"'{column.iloc[bad.argmax()]}' under '{name}' is neither a number nor a time"
             raise self.error(int(bad.argmax()), f"{cause} such as 2024-01-31 13:05:00.")
         return (moments - moments.min()).dt.total_seconds().to_numpy()
@@ -84,6 +84,14 @@ class Table:
         column = self._column(name)
         filled = column[~column.str.lower().isin(_MISSING)].head(1000)
         return bool(filled.str.match(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?$").mean() > 0.5)
+
+    def is_blank(self, name: str) -> bool:
+        return bool(self._column(name).str.lower().isin(_MISSING).all())
+
+    def is_time(self, name: str) -> bool:
+        """Whether `times` can read the column."""
+        iso = self._column(name).str.fullmatch(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d([.+Z-]\S*)?")
+        return self.is_numeric(name) or bool(iso.all())
 
     def _column(self, name: str) -> pd.Series:
         if name not in self:
@@ -175,13 +183,16 @@ def read_table(path: Path) -> Table:
 
 def under_header(table: Table) -> Table:
     path, cells = table.path, table.cells
-    widths = (cells.head(_TOP) != "").sum(axis=1)
-    # A title is narrower than the table. A header may lack the name of an index column.
-    at = int((widths >= max(widths.max() - 1, min(2, widths.max()))).argmax())
+    filled = (cells.head(_TOP) != "").to_numpy()
+    extents = filled.shape[1] - filled[:, ::-1].argmax(axis=1)
+    # A title is narrower than most rows. A header may lack the names of index columns.
+    width = max(np.quantile(extents, 0.75, method="nearest"), min(2, extents.max()))
+    at = int(((extents >= width) & (2 * filled.sum(axis=1) >= width)).argmax())
     header, cells = cells.iloc[at], cells.iloc[at + 1 :]
     numbered = [name for name in header if name] == [str(i) for i in range((header != "").sum())]
-    if header.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?").all() and not numbered:
-        raise table.error(at, "these are numbers. Put a header with column names above them.")
+    numbers = header.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)?")
+    if numbers.all() and not numbered or at and header.str.fullmatch(r"[-+]?\d*[.,]\d+").any():
+        raise table.error(at, "these are numbers. Put a header above them that names every column.")
     cells = _rows(cells, (cells != header).any(axis=1))  # joined files repeat their header
     first = cells.iloc[:, 0]
     if len(cells) > 1 and first.iloc[-1].lower() in _SUMMARIES and first.iloc[-1] != first.iloc[-2]:

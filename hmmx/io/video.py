@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -197,21 +198,18 @@ def shrink(frame: Array, pixels: int) -> Array:
 
 
 def write_video(frames: Iterable[Array], path: Path, fps: float = DEFAULT_FPS) -> None:
-    """Write VP8 WebM, the one format that OpenCV writes and browsers play."""
+    """Write VP8 WebM, which every browser plays."""
+    import av
+
     path.parent.mkdir(parents=True, exist_ok=True)
-    writer = None
-    try:
-        for frame in frames:
-            # The encoder would silently crop an odd size.
-            height, width = frame.shape[:2]
-            even = cv2.copyMakeBorder(frame, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-            if writer is None:
-                codec = cv2.VideoWriter.fourcc(*"VP80")
-                writer = cv2.VideoWriter(str(path), codec, fps, (even.shape[1], even.shape[0]))
-            writer.write(even)
-    finally:
-        if writer is not None:
-            writer.release()
+    options = {"deadline": "realtime", "cpu-used": "8", "crf": "10", "b": "4M"}
+    with av.open(str(path.absolute()), "w") as file:
+        video = file.add_stream("libvpx", Fraction(fps).limit_denominator(1001), options)
+        for t, frame in enumerate(frames):
+            if not t:
+                video.height, video.width = frame.shape[:2]
+            file.mux(video.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "bgr24")))
+        file.mux(video.encode())
 
 
 def _is_sound(path: Path, count: int) -> bool:

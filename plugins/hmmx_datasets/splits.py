@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, TypeVar
 
 from annotated_types import Ge, Interval
@@ -23,6 +24,7 @@ class Base(Split):
     per_class: Annotated[int, Ge(1)] | None = None  # training samples kept of each class
     train_groups: Annotated[int, Ge(1)] | None = None  # groups kept in each training fold
     repeats: Annotated[int, Interval(ge=1, le=1000)] = 1  # each with new random draws
+    max_folds: Annotated[int, Ge(1)] | None = None  # run only the first so many
 
     @abstractmethod
     def divide(self, samples: Sequence[Sample], rng: Generator) -> Iterable[Fold]: ...
@@ -31,7 +33,7 @@ class Base(Split):
         return [
             Fold(self._thin(fold.train, rng), fold.test)
             for _ in range(self.repeats)
-            for fold in self.divide(samples, rng)
+            for fold in islice(self.divide(samples, rng), self.max_folds)
         ]
 
     def hold_out(self, train: Sequence[Sample], rng: Generator) -> Fold | None:

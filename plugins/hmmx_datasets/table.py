@@ -8,6 +8,7 @@ from hmmx import Dataset, Sample
 from hmmx.io.columns import Layout
 from hmmx.io.segments import SegmentTable
 from hmmx.io.sequences import read_sequences
+from hmmx_datasets.vetting import vetted
 
 
 @dataclass
@@ -19,7 +20,8 @@ class Table(SegmentTable, Layout, Dataset):
     gives = ("signal",)
 
     def samples(self) -> Sequence[Sample]:
-        return self.with_segments(read_sequences(self.path, self, skip=self.segments))
+        samples = self.with_segments(read_sequences(self.path, self, skip=self.segments))
+        return vetted(samples, self.channels) if self.observations is None else samples
 
     def read(self, path: Path) -> Sequence[Sample]:
         """New tables need no labels or groups, and have no say in the channels."""

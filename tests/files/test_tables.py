@@ -8,6 +8,7 @@ from hmmx import DataError
 from hmmx.io.columns import Layout
 from hmmx.io.sequences import read_sequences
 from hmmx.io.table import write_table
+from hmmx_datasets.table import Table
 
 CLEAN = """\
 id,label,frame,x,y
@@ -55,6 +56,7 @@ def read(content, name="t.csv", **layout):
         SEMICOLONS.replace("1003,5", "1\u00a0003,5"),
         CLEAN.replace("é,1", "e\u0301,1"),
         f"{CLEAN}Total,,,1011,3\n",
+        f"Trial 3, by Ann, in 2024, at home\n{CLEAN}",
         f"sep=;\n{SEMICOLONS}",
         "\n".join([HEADER, *reversed(ROWS)]),
         "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
@@ -96,6 +98,9 @@ def test_a_workbook_reads_like_a_clean_table():
         ("id\tx\na\t1,234\na\t5\n", "row 2: the comma in '1,234' may mark decimals or thousands"),
         ("id,split,x\na,valid,1\n", "row 2: the split is 'valid'"),
         ("id,group,x\na,p,1\na,q,2\n", "row 3: the group changes"),
+        ("Time(s),x\n1,1\n3,2\n2,5\n", "row 4: 'time.s.' goes back"),
+        ("timestamp,x\n10:00:02,1\n10:00:01,2\n", "row 3: 'timestamp' goes back"),
+        ("id,x\n1,a,1.5\n2,a,2.5\n", "row 2: these are numbers"),
         ("time,x\n1,1\n3,2\n2,5\n", "row 4: 'time' goes back"),
     ],
 )
@@ -111,6 +116,25 @@ def test_an_index_or_a_time_never_becomes_a_feature_unnoticed(caplog):
     assert sample.streams["columns"] == ("elapsed", "x")
     assert "'time_(s)' is left out" in caplog.text
     assert "'elapsed' is used, but it only ever rises" in caplog.text
+
+
+def test_a_numbered_label_is_left_out_and_a_dead_sensor_is_missing(caplog):
+    for name, code, y in (("up/1", 7, ""), ("up/2", 7, 0.5), ("down/1", 9, 0.25)):
+        Path("set", name).parent.mkdir(parents=True, exist_ok=True)
+        rows = "".join(f"{code},{x},{y},,{-x}\n" for x in (1.5, 0.5))
+        Path("set", f"{name}.csv").write_text(f"class_id,x,y,spare,time_delta\n{rows}")
+    samples = Table(path=Path("set")).samples()
+    assert samples[1].streams["columns"] == ("x", "y", "time_delta")
+    assert np.isnan(samples[1].streams["signal"][:, 1]).all()
+    assert "'class_id' is left out: it is the label as a number" in caplog.text
+
+
+def test_a_third_folder_beside_train_and_test_is_refused():
+    for part in ("train", "val", "test"):
+        Path("set", part, "up").mkdir(parents=True)
+        Path("set", part, "up/1.csv").write_text("x\n1\n")
+    with pytest.raises(DataError, match="val/up/1.csv lies beside train and test"):
+        read_sequences(Path("set"), Layout())
 
 
 def test_folders_give_labels_splits_and_groups():

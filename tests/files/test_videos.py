@@ -115,9 +115,9 @@ def test_a_truncated_frame_is_an_error(noise):
         list(open_video(Path()))
 
 
-def test_odd_sizes_are_padded_not_cropped():
+def test_odd_sizes_are_kept():
     write_video([np.zeros((31, 45, 3), np.uint8)] * 2, Path("odd.webm"))
-    assert open_video(Path("odd.webm")).size == (46, 32)
+    assert open_video(Path("odd.webm")).size == (45, 31)
 
 
 def test_oversized_frames_are_refused(noise, monkeypatch):

@@ -71,6 +71,7 @@ def test_own_yaml_may_not_take_a_name(mine):
         ("model.topology=round", "'ergodic'"),
         ("model.n_states=3,4", "multirun"),
         ("transform.steps.pca.n_component=3", "Did you mean 'n_components'"),
+        ("model.name=hsmm", "model=hsmm"),
         ("seed=-1", "seed=-1 is not valid"),
         ("experiment=sequences", "add data.path="),
     ],

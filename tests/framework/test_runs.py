@@ -97,6 +97,10 @@ def test_test_labels_reach_only_the_scoring(experiment, table):
     pd.testing.assert_frame_equal(scores(rows), scores(relabelled))
 
 
+def test_repeats_of_the_same_folds_are_no_new_evidence(experiment, curves):
+    assert len(experiment(*curves, "split.repeats=3").parts["values"]) == 4
+
+
 def test_validation_ranks_the_run(experiment, curves):
     result = experiment(*curves, "split.validation=0.3")
     assert result.ranked_by == "val_accuracy"
