@@ -20,5 +20,5 @@ def main(args: Namespace) -> None:
             raise ConfigError(f"There is no kind '{args.kind}'. {suggest(args.kind, names)}")
         kinds = [names[wanted]]
     for kind in kinds:
-        show_table((kind, "", "owner"), options(kind))
+        show_table((kind, "", "owner"), options(kind), prose=1)
         print()

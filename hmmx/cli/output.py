@@ -14,21 +14,17 @@ if TYPE_CHECKING:
     from hmmx.experiment.tracking import Result
 
 
-def console() -> Console:
-    # No markup, so that users' text stays text; and no folding of lines that go to a file.
-    plain = Console(markup=False, highlight=False, emoji=False)
-    if not plain.is_terminal:
-        plain.width = 400
-    return plain
-
-
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name in header:
-        table.add_column(name, overflow="fold")
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], prose: int = -1) -> None:
+    """Only the column `prose` folds to fit the screen, so that figures and ids stay whole."""
+    console = Console(markup=False, highlight=False, emoji=False)  # users' text stays text
+    if prose < 0 or not console.is_terminal:
+        console.width = 10_000
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for i, name in enumerate(header):
+        table.add_column(name, no_wrap=i != prose)
     for row in rows:
         table.add_row(*row)
-    console().print(table)
+    console.print(table)
 
 
 def number(value: float) -> str:

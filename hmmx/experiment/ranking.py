@@ -126,7 +126,7 @@ def differing(rows: Sequence[Row]) -> list[str]:
 def _owns(choice: str, key: str) -> bool:
     """Whether a choice, such as model or model.emission.name, can set this key by itself."""
     if choice == "experiment":
-        return key not in GROUPS
+        return key != "model"  # which is worth a column even so
     named = choice in GROUPS or choice.endswith(".name")
     return named and key.startswith(choice.removesuffix(".name") + ".")
 

@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from hmmx import Sample, Segment, Truth
+from hmmx.arrays import Array
+from hmmx.io.video import Excerpt, Video
 from hmmx.streaming import CONSTANT
 
 _COUNT = 5
@@ -22,12 +24,12 @@ class Piece(Sample):
 def cut(sample: Sample) -> list[Sample]:
     """Equally long pieces, whatever the labels; or the sample itself if it cannot be cut."""
     segments, varying = sample.truth.segments, set(sample.streams) - set(CONSTANT)
-    arrays = all(isinstance(sample.streams[name], np.ndarray) for name in varying)
-    if segments is None or not arrays or sample.n_frames < _COUNT:
+    timed = all(isinstance(sample.streams[name], np.ndarray | Video) for name in varying)
+    if segments is None or not timed or sample.n_frames < _COUNT:
         return [sample]
     pieces: list[Sample] = []
     for first, end in pairwise(i * sample.n_frames // _COUNT for i in range(_COUNT + 1)):
-        streams = {**sample.streams, **{name: sample.streams[name][first:end] for name in varying}}
+        streams = {**sample.streams, **{n: _part(sample.streams[n], first, end) for n in varying}}
         inside = [
             Segment(max(s.start, first) - first, min(s.end, end) - first, s.label)
             for s in segments
@@ -36,3 +38,7 @@ def cut(sample: Sample) -> list[Sample]:
         name, truth = f"{sample.id}[{first}:{end}]", Truth(segments=inside)
         pieces.append(Piece(name, streams, truth, fps=sample.fps, whole=sample.id, offset=first))
     return pieces
+
+
+def _part(stream: Array | Video, first: int, end: int) -> Array | Video:
+    return Excerpt(stream, first, end) if isinstance(stream, Video) else stream[first:end]

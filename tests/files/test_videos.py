@@ -193,3 +193,14 @@ def test_clips_take_masks_boxes_keypoints_and_segments_by_name(noise):
     record("clips/wave/bo.avi", noise[:3])
     with pytest.raises(DataError, match="masks has nothing for the clip 'wave/bo'"):
         data.samples()
+
+
+def test_a_lone_labelled_video_is_cross_validated_in_stretches(experiment):
+    labels = ["wave", "jump"] * 5
+    clips = [Figure(ACTIONS[label], 0, 1, 20) for label in labels]
+    record("day.avi", [frame for clip in clips for frame in clip])
+    rows = [f"{20 * i},{20 * i + 20},{label}\n" for i, label in enumerate(labels)]
+    Path("day.csv").write_text("start_frame,end_frame,label\n" + "".join(rows))
+    overrides = "task=recognize", "data.path=day.avi", "data.segments=day.csv", "videos=1"
+    assert experiment("experiment=actions", *overrides).metrics["accuracy"] > 0.8
+    assert list(Path("artifacts/overlays").iterdir())

@@ -15,6 +15,8 @@ from hmmx.io.video import write_video
 from hmmx.testing import reloaded, toy_samples
 from hmmx_datasets.demo import Demo
 
+FORMATS = Path(__file__).with_name("formats")
+
 
 @pytest.fixture
 def model(experiment, table):
@@ -38,6 +40,13 @@ def test_values_survive_the_format():
     assert loaded == plain
     assert np.array_equal(array, x.T)
     assert np.array_equal(estimator.predict_proba(x), forest.predict_proba(x))
+
+
+@pytest.mark.parametrize("file", sorted(FORMATS.glob("*/*.hmmx")), ids=lambda file: file.stem)
+def test_files_of_every_format_version_still_predict_the_same(file):
+    """Each was fitted on the toy curves, and lies beside what it made of them then."""
+    found = hmmx.load(file).predict(toy_samples(per_class=1, seed=1))
+    pd.testing.assert_frame_equal(found, pd.read_csv(file.with_suffix(".csv")), rtol=1e-6)
 
 
 def test_damaged_and_newer_files_are_refused(model):

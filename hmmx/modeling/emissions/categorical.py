@@ -17,7 +17,7 @@ from hmmx.modeling.estimation import normalised
 
 MAX_SYMBOLS = 1_000_000
 _COMMONEST = 32  # symbols that guide the first clustering
-_CURE = "Number the symbols first; in an experiment, transform=codebook does so."
+_CURE = "Number the symbols first, as transform=codebook with transform.symbols=true does."
 
 
 @dataclass
