@@ -8,7 +8,7 @@ run: .venv/.installed
 	$(BIN)/hmmx $(ARGS)
 
 test: .venv/.installed-$(EXTRAS)
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/.installed-$(EXTRAS)
 	$(BIN)/ruff check .

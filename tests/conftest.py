@@ -27,6 +27,7 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("HMMX_DATA", str(DATA))
     monkeypatch.setenv("HMMX_RUNS", str(tmp_path / "runs"))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # some tests start pytest themselves
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,9 @@ def apply_step(step: Feature, streams: Streams, output: Streams | None = None) -
     """The streams with a step's output laid over them."""
     output = step(streams) if output is None else output
     merged = {**streams, **output}
-    before, after = (getattr(s.get("features"), "shape", ())[1:] for s in (streams, merged))
+    before, after = (
+        getattr(s.get("features", s.get("signal")), "shape", ())[1:] for s in (streams, merged)
+    )
     if before and before != after and "channels" not in output:
         merged.pop("channels", None)  # they named columns that are gone
     return merged

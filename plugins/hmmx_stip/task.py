@@ -60,12 +60,11 @@ class InterestPoints(Task):
 
 
 def _with_points(pipeline: TimedPipeline, sample: Sample) -> Prediction:
-    """The prediction, with the points drawn for a model that draws nothing."""
-    found = pipeline.predict(sample)
-    if found.overlays:
-        return found
-    points = pipeline.features(sample)["points"]
-    return replace(found, overlays=[Overlay(str(found.label), each) for each in points])
+    """The prediction with the feature's points drawn on it, whatever the model draws."""
+    found, points = pipeline.predict(sample), pipeline.features(sample)["points"]
+    drawn = found.overlays or [Overlay(str(found.label))] * len(points)
+    overlays = [replace(own, points=each) for own, each in zip(drawn, points, strict=False)]
+    return replace(found, overlays=overlays)
 
 
 def _good_frames(inside: Array, found: Array, count: int, share: float) -> float:

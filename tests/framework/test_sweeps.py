@@ -9,6 +9,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import hmmx
+from hmmx.experiment.api import plan
+from hmmx.experiment.digest import code_digest
+from hmmx.experiment.evaluate import load_samples
+from hmmx.experiment.tracking import new_record
+
 
 def statuses(runs):
     return Counter(run.info.status for run in runs)
@@ -33,12 +39,24 @@ def test_a_sweep_skips_ranks_reuses_and_exports(runs, table, command, logged):
     assert len(logged()) == 4
 
 
-def test_new_data_new_code_and_force_repeat_a_job(runs, moody, table, command):
-    assert "1 finished" in command("-m", *moody)
+def test_force_repeats_a_job(runs, moody, command, logged):
+    hmmx.run(*moody)
     assert "1 finished" in command("-m", *moody, "force=true")
+    assert len({run.data.tags["job"] for run in logged()}) == 1
+
+
+def test_a_job_is_another_with_other_settings_data_or_code(moody, table):
+    def key(*overrides):
+        code_digest.cache_clear()
+        chosen = plan(*moody, *overrides)
+        return new_record(chosen, load_samples(chosen)).tags["job"]
+
+    keys = [key(), key("seed=1"), key("model.mood=calm")]
+    assert key("runs_dir=elsewhere") == keys[0]
     for file, line in ((table, "rise0,rise,g0,99,1,1"), (Path("site/moody/__init__.py"), "pass")):
         file.write_text(f"{file.read_text()}{line}\n")
-        assert "1 finished" in command("-m", *moody)
+        keys.append(key())
+    assert len(set(keys)) == 5
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_masks_find_their_frames(clip, tmp_path):
     write_video(SCENE, tmp_path / "v.webm")
     for name in ("mask_2", "mask_5"):
         write_mask(SCENE.mask(0), tmp_path / f"some/{name}.png")
-        write_mask(np.pad(SCENE.mask(0), (0, 1)), tmp_path / f"v_masks/{name}.png")
+        write_mask(SCENE.mask(0), tmp_path / f"v_masks/{name}.png")
 
     def marked(*arguments):
         return list(MaskedVideo(*arguments).samples()[0].streams["marks"])
