@@ -25,16 +25,16 @@ from hmmx.inference.threads import thread_count
 
 DOCS = Path(__file__).parents[1] / "docs"
 FAMILIES = {
-    "clips": "Clips and sequences",
-    "weizmann": "The action methods side by side",
     "library": "The HMM library",
     "chains": "Durations, channels and hierarchy",
     "streams": "Continuous recognition",
     "segmentation": "Video segmentation",
     "trajectories": "Trajectories",
+    "silhouettes": "Actions from silhouettes",
     "stip": "Actions from raw video",
     "pose": "Tracking the body",
     "shape_flow": "Templates from motion capture",
+    "weizmann": "The action methods side by side",
 }
 _HEADER = ("Benchmark", "Method", "Score", "Target", "Baseline", "Published", "Protocol")
 _COSTS = {"latency_frames": "Latency, frames", "latency_ms": "Latency, ms", "fps": "fps"}

@@ -93,7 +93,7 @@ def race(model: HMM, sequences: list[np.ndarray], method: str) -> tuple[float, f
 
 def row(model: HMM, name: str, sequences: list[np.ndarray], target: str) -> list[object]:
     races = [race(model, sequences, method) for method in OPERATIONS.values()]
-    cells = [f"**{b / a:.1f}×** ({a * 1e3:.1f} / {b * 1e3:.0f})" for a, b in races]
+    cells = [f"{b / a:.1f}× ({a * 1e3:.1f} / {b * 1e3:.0f})" for a, b in races]
     return [len(model.start), name, *cells, target]
 
 

@@ -1,13 +1,11 @@
 """Continuous recognition on real recordings, and the decoders that prune."""
 
-import os
 import pickle
 import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +20,7 @@ from hmmx.modeling.graphs import chain, funnel, loop, product, with_durations
 from hmmx_decoders.beam import Beam, Online
 from hmmx_decoders.exact import Viterbi
 
-_GESTURES = Path(os.environ.get("HMMX_DATA", "data")) / "gesture_phase"
+_GESTURES = "${data_dir}/gesture_phase"
 _AS_TABLES = shlex.join(
     [f"data.path={_GESTURES}", "data.columns.label=phase", "data.group_pattern=^."]
 )
