@@ -11,6 +11,8 @@ import pytest
 
 from hmmx.experiment.api import plan
 from hmmx.experiment.compose import parse
+from hmmx.io.video import write_video
+from hmmx_datasets.demo import Demo
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -37,8 +39,20 @@ def shell(script, **environment):
     return done.stdout
 
 
-def test_the_readme(runs, table):
-    table.rename("signals.csv")
+def test_the_readme_on_a_users_own_files(runs, table, command):
+    Path("new.csv").write_bytes(table.rename("signals.csv").read_bytes())
+    for sample in Demo(actors=2, frames=12).samples():
+        write_video(sample.streams["video"], Path("clips", sample.truth.label, f"{sample.id}.webm"))
+    lines = re.findall(r"^\$ hmmx (?!ui)(.*)", "".join(blocks("README.md", "console")), re.M)
+    run_id = ""
+    for line in lines:
+        output = command(*shlex.split(line.replace("RUN_ID", run_id), comments=True))
+        assert "exit:" not in output, output
+        run_id = "".join(re.findall(r"^Run (\w+)", output, re.M)) or run_id
+    assert "swing" in Path("predictions/predictions.csv").read_text()
+
+
+def test_the_readme(runs):
     output = shell("".join(blocks("README.md", "sh")))
     assert all(word in output for word in ("accuracy", "latency_ms", "fps", "finished"))
     for program in blocks("README.md", "python"):

@@ -131,6 +131,10 @@ def test_accepted_combinations_run_and_survive_saving(everything, model):
                     pipeline.decoder = plan.pipeline.decoder
                     answers += pipeline.task.apply(replace(bench, pipeline=pipeline), tests[:1])
                 testing.assert_same_prediction(*answers, f"decoder={plan.choices['decoder']}")
+        except MismatchError as error:
+            # How many columns there are shows only once the features do.
+            assert "One column cannot make several channels" in str(error)
+            assert plans[0].pipeline.steps[0](samples()[0].streams)["features"].shape[1] == 1
         except Exception as error:
             error.add_note(f"feature={feature} task={task}")
             raise
