@@ -7,6 +7,7 @@ cannot tell a row from the best.
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from hmmx.experiment.record import open_settled
 from hmmx.figures import figure
 from hmmx.io.table import write_table
 
+_COLOURS = 10  # the best rows get a colour and a line in the legend
 _COSTS = {
     "fps": "frames a second",
     "latency_frames": "latency in frames",
@@ -108,25 +110,29 @@ def _cells(rows: Sequence[Row]) -> list[list[str]]:
 
 
 def _plot(rows: Sequence[Row], path: Path) -> None:
-    metric, settings, colours = rows[0].metric, differing(rows), 10
-    shown = min(len(rows), colours)
-    with figure(path, 10, 3.6 + 0.2 * ((shown + 1) // 2)) as canvas:
-        panels = canvas.subplots(1, len(_COSTS), sharey=True)
-        panels[0].set_ylabel(metric)
-        for axes, (cost, title) in zip(panels, _COSTS.items(), strict=True):
+    """The ranking metric, and accuracy if that is another, against each cost."""
+    ranked, settings = rows[0].metric, differing(rows)
+    metrics = [m for m in dict.fromkeys([ranked, "accuracy"]) if not np.isnan(rows[0].mean(m))]
+    legend_lines = (min(len(rows), _COLOURS) + 1) // 2
+    with figure(path, 10, 0.8 + 2.8 * len(metrics) + 0.2 * legend_lines) as canvas:
+        panels = canvas.subplots(len(metrics), len(_COSTS), sharey="row", squeeze=False)
+        for axes, (metric, cost) in zip(panels.flat, product(metrics, _COSTS), strict=True):
             costs = np.array([row.mean(cost) for row in rows])
             for i, row in enumerate(rows):
                 name = " ".join(f"{k}={row.params[k]}" for k in settings if k in row.params)
+                listed = i < _COLOURS and axes is panels[0, 0]
                 axes.errorbar(
                     costs[i],
                     row.mean(metric),
-                    np.nan_to_num(row.margin()),
+                    np.nan_to_num(row.margin()) if metric == ranked else None,
                     fmt="o",
-                    color=f"C{i}" if i < colours else "0.7",
+                    color=f"C{i}" if i < _COLOURS else "0.7",
                     elinewidth=0.6,
-                    label=f"{i + 1}  {name[:70]}" if i < colours and cost == "fps" else None,
+                    label=f"{i + 1}  {name[:70]}" if listed else None,
                 )
             wide = costs.min() > 0 and costs.max() > 20 * costs.min()
-            axes.set(xlabel=title, xscale="log" if wide else "linear")
+            axes.set(xlabel=_COSTS[cost], ylabel=metric, xscale="log" if wide else "linear")
+            axes.xaxis.set_major_formatter("{x:,g}")  # a log axis would write TeX
+            axes.label_outer()
             axes.grid(alpha=0.25)
         canvas.legend(loc="outside lower center", ncols=2, fontsize=8)

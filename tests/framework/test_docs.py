@@ -84,7 +84,7 @@ def commands():
             yield pytest.param(shlex.split(line, comments=True), id=f"{page.stem}: {line[:50]}")
 
 
-@pytest.mark.parametrize("words", commands())
+@pytest.mark.parametrize("words", list(commands()))
 def test_every_printed_experiment_names_what_exists(words):
     from hmmx.experiment.compose import as_typed, create_hydra
     from hmmx.experiment.sweep import check_jobs
