@@ -48,6 +48,8 @@ def vetted(samples: Sequence[Sample], channels: Mapping[str, Sequence[str]]) -> 
 
 
 def _frame_labels(sample: Sample) -> Array:
+    if sample.part == "test":  # its labels have no say in which columns are learned from
+        return np.full(sample.n_frames, None)
     if sample.truth.segments:
         return labels_of(sample.truth.segments, sample.n_frames)
     return np.full(sample.n_frames, sample.truth.label, dtype=object)

@@ -129,6 +129,13 @@ def test_a_numbered_label_is_left_out_and_a_dead_sensor_is_missing(caplog):
     assert "'class_id' is left out: it is the label as a number" in caplog.text
 
 
+def test_test_labels_have_no_say_in_the_columns():
+    for label in ("up", "down"):
+        rows = f"a,train,up,7,0.5\nb,train,down,9,1.5\nc,test,{label},7,2.5\n"
+        Path("t.csv").write_text(f"id,split,label,code,x\n{rows}")
+        assert Table(path=Path("t.csv")).samples()[0].streams["columns"] == ("x",)
+
+
 def test_a_third_folder_beside_train_and_test_is_refused():
     for part in ("train", "val", "test"):
         Path("set", part, "up").mkdir(parents=True)
