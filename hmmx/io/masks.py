@@ -51,11 +51,6 @@ class MaskFiles(Mapping[int, Array]):
         return len(self.paths)
 
 
-def read_mask(path: Path) -> Array:
-    """A binary, index, palette or colour image as object numbers."""
-    return number_objects(read_codes(path))
-
-
 def list_masks(folder: Path) -> list[Path]:
     """The images of a folder, in natural order."""
     if not require(folder).is_dir() or not (paths := list_folder(folder, IMAGE_SUFFIXES)):

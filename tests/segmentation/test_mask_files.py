@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from hmmx import DataError
-from hmmx.io.masks import PALETTE, MaskFiles, colours_in, read_codes, read_mask, write_mask
+from hmmx.io.masks import PALETTE, MaskFiles, colours_in, number_objects, read_codes, write_mask
 from hmmx.vision.flow import destinations, optical_flow
 
 TWO = np.zeros((60, 80), np.uint8)
@@ -13,6 +13,10 @@ cv2.circle(TWO, (22, 30), 14, 1, -1)
 cv2.circle(TWO, (58, 30), 10, 2, -1)
 ONE = (TWO == 1).astype(np.uint8)
 COLOURS = np.array([(0, 0, 0), (255, 0, 0), (0, 0, 255)], np.uint8)
+
+
+def read_mask(path):
+    return number_objects(read_codes(path))
 
 
 def paletted(indices, colours):

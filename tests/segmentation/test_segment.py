@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from hmmx import DataError, Prediction, Sample, Truth
-from hmmx.io.masks import MaskFiles, list_masks, read_mask, write_mask
+from hmmx.io.masks import MaskFiles, list_masks, number_objects, read_codes, write_mask
 from hmmx.io.video import open_video, write_video
 from hmmx.samples import Outcome
 from hmmx_segmentation.datasets import MaskedVideo
@@ -87,7 +87,7 @@ def test_scribbles_segment_one_image(experiment, clip, background):
         cv2.rectangle(strokes, (3, 12), (117, 78), (255, 255, 255), 2)
     cv2.imwrite("strokes.png", strokes)
     experiment(*OWN, f"data.path={clip}/f1.png", "data.mask=strokes.png", "data.scribbles=true")
-    mask = read_mask(Path("artifacts/masks/f1/f1.png"))
+    mask = number_objects(read_codes(Path("artifacts/masks/f1/f1.png")))
     assert min(jaccard(mask == number, truth == number) for number in (1, 2)) > 0.7
 
 
@@ -124,7 +124,9 @@ def test_empty_masks_agree_only_with_each_other():
 @pytest.mark.data("metric-check")
 def test_the_metrics_are_the_official_ones(data_dir):
     truth = MaskFiles(dict(enumerate(list_masks(data_dir / "metric-check/truth"))))
-    masks = [read_mask(path) for path in list_masks(data_dir / "metric-check/predicted")]
+    masks = [
+        number_objects(read_codes(path)) for path in list_masks(data_dir / "metric-check/predicted")
+    ]
     sample = Sample("clip", {"marks": {0: truth[0]}}, Truth(masks=truth))
     metrics = SegmentObjects().score([Outcome(sample, Prediction(masks=masks))])
     assert (metrics["jaccard"], metrics["boundary_f"]) == pytest.approx((0.9430, 0.9741), abs=5e-5)
