@@ -39,7 +39,14 @@ LEADERBOARD = [
         baseline=".934 (hmmlearn)",
     ),
     Entry("unistrokes", "curvature_hmm", "experiment=unistrokes model=curvature_hmm", _STROKES),
-    Entry("vmt", "dtw", "experiment=vmt", "leave one out", target=0.97, baseline=".965 (DTW)"),
+    Entry(
+        "vmt",
+        "dtw",
+        "experiment=vmt",
+        "leave one out, with five shared fits",
+        target=0.97,
+        baseline=".965 (DTW)",
+    ),
     Entry(
         "vmt, clustering",
         "dtw",
