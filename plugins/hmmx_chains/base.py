@@ -17,14 +17,14 @@ from hmmx.arrays import Array, floats
 from hmmx.contracts import OpenStream
 from hmmx.inference.factored import BEGINNINGS, Factored
 from hmmx.inference.trellis import Trellis, Unfoldable
-from hmmx.modeling.design import Design
+from hmmx.modeling.emissions.move_hold import MoveHold
 from hmmx.modeling.estimation import standardised
 from hmmx.modeling.grammar import adjoining, bigram, label_graph, with_twin
 from hmmx.modeling.graphs import Topology
-from hmmx.modeling.move_hold import MoveHold
-from hmmx.modeling.network import Network
-from hmmx.modeling.training import Lesson
-from hmmx.modeling.units import Batch, Unit, endless
+from hmmx.modeling.units.design import Design
+from hmmx.modeling.units.levels import Batch, Unit, endless
+from hmmx.modeling.units.network import Network
+from hmmx.modeling.units.training import Lesson
 from hmmx.samples import BACKGROUND, segments_of
 from hmmx.streaming import Mapped, Series, Stream, named
 from hmmx_chains import learning

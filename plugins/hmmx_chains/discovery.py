@@ -7,8 +7,8 @@ from numpy.random import Generator
 
 from hmmx import Segment
 from hmmx.arrays import Array
-from hmmx.modeling.design import runs, smoothed
 from hmmx.modeling.estimation import clusters
+from hmmx.modeling.units.design import runs, smoothed
 from hmmx.samples import segments_of
 
 _COUNTS = range(2, 11)  # the numbers of labels that are tried

@@ -13,11 +13,11 @@ from numpy.random import Generator
 from hmmx import DataError, Emission, NoPathError, Sample, Segment
 from hmmx.arrays import Array
 from hmmx.inference.threads import parallel_map
-from hmmx.modeling.design import Design, runs
-from hmmx.modeling.move_hold import MoveHold
-from hmmx.modeling.network import Network
-from hmmx.modeling.training import Lesson, align, expect, train
-from hmmx.modeling.units import Batch, Unit
+from hmmx.modeling.emissions.move_hold import MoveHold
+from hmmx.modeling.units.design import Design, runs
+from hmmx.modeling.units.levels import Batch, Unit
+from hmmx.modeling.units.network import Network
+from hmmx.modeling.units.training import Lesson, align, expect, train
 from hmmx.progress import progress
 from hmmx.samples import BACKGROUND, labels_of, segments_of
 

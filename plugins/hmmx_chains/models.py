@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from annotated_types import Interval, Len
 
 from hmmx import ConfigError
-from hmmx.modeling.chains import FactorialChain, SecondOrderChain, VariableChain
-from hmmx.modeling.design import Channels, Design
 from hmmx.modeling.durations import Duration, GaussianDuration, SigmoidDuration
 from hmmx.modeling.graphs import Topology
+from hmmx.modeling.units.chains import FactorialChain, SecondOrderChain, VariableChain
+from hmmx.modeling.units.design import Channels, Design
 from hmmx_chains.base import ChainModel
 
 Parents = Annotated[int, Interval(ge=1, le=32)]

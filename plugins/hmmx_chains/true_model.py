@@ -10,11 +10,11 @@ from numpy.random import Generator
 from hmmx import Decode, Gaussian, Graph, MismatchError, Model, Prediction, Sample, Streams, Trellis
 from hmmx.arrays import Array, log
 from hmmx.inference.stays import Stays
-from hmmx.modeling.chains import Chain
 from hmmx.modeling.durations import EmpiricalDuration
 from hmmx.modeling.graphs import chain, product, shifted, with_durations
-from hmmx.modeling.network import Network
-from hmmx.modeling.units import Block, Unit
+from hmmx.modeling.units.chains import Chain
+from hmmx.modeling.units.levels import Block, Unit
+from hmmx.modeling.units.network import Network
 from hmmx.samples import BACKGROUND, segments_of
 from hmmx_chains.simulators import (
     EVENTS,

@@ -12,9 +12,9 @@ from hmmx.inference.beam import beam_search
 from hmmx.inference.factored import Factored
 from hmmx.inference.problems import Pruning
 from hmmx.inference.stays import Stays
-from hmmx.modeling.chains import Chain
-from hmmx.modeling.network import Network
-from hmmx.modeling.units import Block, Level
+from hmmx.modeling.units.chains import Chain
+from hmmx.modeling.units.levels import Block, Level
+from hmmx.modeling.units.network import Network
 
 
 def random_network(rng, random_stays, coupled=False):

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from hmmx import Gaussian, Graph, Sample, Trellis, Truth
-from hmmx.modeling.chains import Tally, _lasting
-from hmmx.modeling.network import Network
-from hmmx.modeling.units import Batch
+from hmmx.modeling.units.chains import Tally, _lasting
+from hmmx.modeling.units.levels import Batch
+from hmmx.modeling.units.network import Network
 from hmmx_chains import models
 from hmmx_decoders.exact import Posterior
 

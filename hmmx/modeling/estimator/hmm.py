@@ -19,8 +19,8 @@ from hmmx.inference.threads import job_limit
 from hmmx.inference.trellis import Graph
 from hmmx.modeling import parameters
 from hmmx.modeling.emissions import Emission, Gaussian
-from hmmx.modeling.estimator import learning, plots
-from hmmx.modeling.estimator.batch import Batch, classes_of, states_of
+from hmmx.modeling.estimator import plots, training
+from hmmx.modeling.estimator.inputs import Inputs, classes_of, states_of
 from hmmx.modeling.estimator.markov import Markov
 from hmmx.modeling.estimator.recursions import Recursions
 
@@ -89,10 +89,10 @@ class HMM(Component):
         parameters.check_settings(self.emission)
         warm = hasattr(self, "emission_") and (self.warm_start or not hasattr(self, "history_"))
         emission = copy.deepcopy(self.emission_ if warm else self.emission)
-        batch = Batch.of(sequences, emission, self.columns_ if warm else None)
-        if np.isnan(batch.x[0]).all() and np.isnan(batch.x).all():
+        inputs = Inputs.of(sequences, emission, self.columns_ if warm else None)
+        if np.isnan(inputs.x[0]).all() and np.isnan(inputs.x).all():
             raise DataError("Every value is missing, so there is nothing to learn from.")
-        labels = None if states is None else batch.labels(states)
+        labels = None if states is None else inputs.labels(states)
         if warm:
             chain, classes = self._chain(), self.classes_
             if (self.n_states or chain.n_states, self.order) != (chain.n_states, chain.order):
@@ -100,23 +100,23 @@ class HMM(Component):
         else:
             classes = None if labels is None else classes_of(labels, self._implied_states())
             chain = self._first_chain(classes)
-        expect = learning.viterbi if self.training == "viterbi" else learning.baum_welch
-        learner = learning.Learner(chain, emission, batch, expect, self.pseudocount)
+        expect = training.viterbi if self.training == "viterbi" else training.baum_welch
+        climber = training.Climber(chain, emission, inputs, expect, self.pseudocount)
         with job_limit(self.n_jobs):
             path = None if labels is None else states_of(labels, classes, chain.n_states)
             rng = parameters.generator(self.random_state)
-            learner = learning.train(learner, path, self.n_init, self.max_iter, self.tol, rng)
-        self._keep(learner.chain, learner.emission)
-        self.history_, self.converged_ = learner.history, learner.converged
-        self.classes_, self.columns_ = classes, batch.columns
+            climber = training.train(climber, path, self.n_init, self.max_iter, self.tol, rng)
+        self._keep(climber.chain, climber.emission)
+        self.history_, self.converged_ = climber.history, climber.converged
+        self.classes_, self.columns_ = classes, inputs.columns
         return self
 
     def score(self, sequences: Sequences, states: Sequences = None) -> float:
         """The total log-likelihood; with `states`, that of the frames and those states together."""
         if states is None:
             return float(self.score_sequences(sequences).sum())
-        with self._solving(sequences) as (batch, model):
-            path = states_of(batch.labels(states), self.classes_, len(self.start_))
+        with self._solving(sequences) as (inputs, model):
+            path = states_of(inputs.labels(states), self.classes_, len(self.start_))
             return model.rescore(path)
 
     def score_sequences(self, sequences: Sequences) -> Array:
@@ -136,23 +136,23 @@ class HMM(Component):
         """The log probability of the best path (for "posterior", of all paths), and the states."""
         if decoder not in (names := ("viterbi", "posterior")):
             raise ConfigError(f"There is no decoder '{decoder}'. {suggest(str(decoder), names)}")
-        with self._solving(sequences) as (batch, model):
+        with self._solving(sequences) as (inputs, model):
             if decoder == "viterbi":
                 totals, path = model.viterbi()
             else:
                 totals, posteriors, _ = model.smooth(count=False)
                 path = posteriors.argmax(axis=1)
-        return float(totals.sum()), batch.split(self._named(path))
+        return float(totals.sum()), inputs.split(self._named(path))
 
     def predict_proba(self, sequences: Sequences) -> Any:
         """[T, K] state probabilities given the whole sequence."""
-        with self._solving(sequences) as (batch, model):
-            return batch.split(model.smooth(count=False)[1])
+        with self._solving(sequences) as (inputs, model):
+            return inputs.split(model.smooth(count=False)[1])
 
     def filter(self, sequences: Sequences) -> Any:
         """[T, K] state probabilities given the frames up to each one."""
-        with self._solving(sequences) as (batch, model):
-            return batch.split(model.filter()[1])
+        with self._solving(sequences) as (inputs, model):
+            return inputs.split(model.filter()[1])
 
     def sample(self, n_frames: int, random_state: Any = None) -> tuple[Array, Array]:
         """A [T, D] sequence and the states that emitted it."""
@@ -172,8 +172,10 @@ class HMM(Component):
 
     def bic(self, sequences: Sequences) -> float:
         """The Bayesian information criterion. Lower is better."""
-        with self._solving(sequences) as (batch, model):
-            return float(self.n_parameters() * np.log(len(batch.x)) - 2 * model.likelihoods().sum())
+        with self._solving(sequences) as (inputs, model):
+            return float(
+                self.n_parameters() * np.log(len(inputs.x)) - 2 * model.likelihoods().sum()
+            )
 
     def stationary_distribution(self) -> Array:
         """The share of time spent in each state in the long run."""
@@ -185,11 +187,11 @@ class HMM(Component):
 
     def plot_states(self, sequence: Sequences, ax: "Axes | None" = None) -> "Axes":
         """One sequence, over its decoded states."""
-        with self._solving(sequence) as (batch, model):
-            if len(batch.bounds) > 2:
+        with self._solving(sequence) as (inputs, model):
+            if len(inputs.bounds) > 2:
                 raise DataError("Plot one sequence at a time.")
-            signal = batch.x[:, : batch.x.shape[1] // (self.emission_.context + 1)]
-            return plots.states(signal, batch.columns, model.viterbi()[1], self._names(), ax)
+            signal = inputs.x[:, : inputs.x.shape[1] // (self.emission_.context + 1)]
+            return plots.states(signal, inputs.columns, model.viterbi()[1], self._names(), ax)
 
     def plot_transitions(self, ax: "Axes | None" = None) -> "Axes":
         """The transition matrix; in second order, with a row for each pair of states."""
@@ -271,11 +273,11 @@ class HMM(Component):
         return kept
 
     @contextmanager
-    def _solving(self, sequences: Sequences) -> Iterator[tuple[Batch, Recursions]]:
+    def _solving(self, sequences: Sequences) -> Iterator[tuple[Inputs, Recursions]]:
         chain = self._chain()
-        batch = Batch.of(sequences, self.emission_, self.columns_)
+        inputs = Inputs.of(sequences, self.emission_, self.columns_)
         with job_limit(self.n_jobs):
-            yield batch, Recursions(chain, self.emission_, batch.x, batch.bounds)
+            yield inputs, Recursions(chain, self.emission_, inputs.x, inputs.bounds)
 
     def _named(self, states: Array) -> Array:
         return states if self.classes_ is None else self.classes_[states]

@@ -14,7 +14,7 @@ from hmmx.inference.solvers import Solver, matrix_solvers
 from hmmx.inference.trellis import Graph
 from hmmx.modeling import parameters
 from hmmx.modeling.estimation import normalised
-from hmmx.modeling.second_order import second_order
+from hmmx.modeling.graphs import second_order
 
 MAX_STATES = {1: 4096, 2: 128}  # by order
 

@@ -16,7 +16,7 @@ from hmmx.inference.stays import Stays
 from hmmx.inference.trellis import Graph, Trellis
 from hmmx.modeling.emissions import Emission, Gaussian
 from hmmx.modeling.graphs import funnel, nest, product, shifted, with_clock, with_durations
-from hmmx.modeling.units import Block, Unit, flatten
+from hmmx.modeling.units.levels import Block, Unit, flatten
 
 ARCS_PER_STATE = 16  # of the state budget; arcs take most of a graph's memory
 _SMALL = 2_000_000  # arcs; a beam is much faster on a graph, if that is quickly built

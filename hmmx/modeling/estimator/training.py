@@ -14,7 +14,7 @@ from hmmx.arrays import Array
 from hmmx.errors import DataError
 from hmmx.modeling.emissions import Emission
 from hmmx.modeling.estimation import iterate
-from hmmx.modeling.estimator.batch import Batch
+from hmmx.modeling.estimator.inputs import Inputs
 from hmmx.modeling.estimator.markov import Markov
 from hmmx.modeling.estimator.recursions import Recursions
 from hmmx.modeling.estimator.starts import assignments
@@ -43,12 +43,12 @@ def _supervised(states: Array, model: Recursions) -> tuple[float, Array, Markov]
 
 
 @dataclass
-class Learner:
+class Climber:
     """A model that climbs."""
 
     chain: Markov
     emission: Emission
-    batch: Batch
+    inputs: Inputs
     expect: Expect
     pseudocount: float
     history: list[float] = field(default_factory=list)
@@ -57,20 +57,20 @@ class Learner:
     def starting_from(self, states: Array, rng: Generator) -> Self:
         """A copy whose parameters follow a rough assignment of frames to states."""
         emission, chain = copy.deepcopy(self.emission), self.chain
-        emission.init(self.batch.x, np.eye(chain.n_states)[states], rng)
-        moves = chain.updated(chain.count(states, self.batch.bounds), 1.0).moves
+        emission.init(self.inputs.x, np.eye(chain.n_states)[states], rng)
+        moves = chain.updated(chain.count(states, self.inputs.bounds), 1.0).moves
         chain = Markov(chain.start, moves)
-        return type(self)(chain, emission, self.batch, self.expect, self.pseudocount)
+        return type(self)(chain, emission, self.inputs, self.expect, self.pseudocount)
 
     def run(self, max_iter: int, tol: float | None) -> Self:
         """Go on until there have been `max_iter` iterations in all, or the score settles."""
         if not self.converged:
-            tolerance = None if tol is None else tol * len(self.batch.x)
+            tolerance = None if tol is None else tol * len(self.inputs.x)
             self.history, self.converged = iterate(self._step, max_iter, tolerance, self.history)
         return self
 
     def _step(self) -> float:
-        x, bounds = self.batch.x, self.batch.bounds
+        x, bounds = self.inputs.x, self.inputs.bounds
         score, shares, counts = self.expect(Recursions(self.chain, self.emission, x, bounds))
         self.chain = self.chain.updated(counts, self.pseudocount)
         self.emission.update(x, shares)
@@ -86,37 +86,37 @@ class Learner:
 
 
 def train(
-    learner: Learner,
+    climber: Climber,
     states: Array | None,
     n_init: int,
     max_iter: int,
     tol: float | None,
     rng: Generator,
-) -> Learner:
+) -> Climber:
     """Start from the emission's parameters, else from `states`, else from the best guess."""
-    chain, emission, batch = learner.chain, learner.emission, learner.batch
+    chain, emission, inputs = climber.chain, climber.emission, climber.inputs
     given = emission.has_parameters
-    emission.survey(batch.x)
+    emission.survey(inputs.x)
     if states is not None:
-        _require_allowed(chain, states, batch.bounds)
-        learner.expect = partial(_supervised, states)
-        return (learner if given else learner.starting_from(states, rng)).run(max_iter, tol)
+        _require_allowed(chain, states, inputs.bounds)
+        climber.expect = partial(_supervised, states)
+        return (climber if given else climber.starting_from(states, rng)).run(max_iter, tol)
     if given:
-        return learner.run(max_iter, tol)
-    guesses = islice(assignments(emission.coordinates(batch.x), batch.bounds, chain, rng), n_init)
-    starts = (learner.starting_from(guess, rng) for guess in guesses)
-    learner = _most_promising(starts, max_iter, tol).run(max_iter, tol)
+        return climber.run(max_iter, tol)
+    guesses = islice(assignments(emission.coordinates(inputs.x), inputs.bounds, chain, rng), n_init)
+    starts = (climber.starting_from(guess, rng) for guess in guesses)
+    climber = _most_promising(starts, max_iter, tol).run(max_iter, tol)
     if chain.moves.all() and chain.start.all():
-        learner.sort_states()
-    return learner
+        climber.sort_states()
+    return climber
 
 
-def _most_promising(starts: Iterable[Learner], max_iter: int, tol: float | None) -> Learner:
+def _most_promising(starts: Iterable[Climber], max_iter: int, tol: float | None) -> Climber:
     """The best after a few iterations. A later start must win by more than a spike could."""
-    trials = (learner.run(min(max_iter, _TRIAL), tol) for learner in starts)
+    trials = (climber.run(min(max_iter, _TRIAL), tol) for climber in starts)
     best = next(trials)
     for other in trials if max_iter else ():
-        if other.history[-1] > best.history[-1] + _SPIKE * best.batch.x.shape[1]:
+        if other.history[-1] > best.history[-1] + _SPIKE * best.inputs.x.shape[1]:
             best = other
     return best
 

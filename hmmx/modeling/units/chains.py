@@ -14,7 +14,6 @@ from hmmx.inference.stays import Stays, ranges
 from hmmx.inference.trellis import Graph
 from hmmx.modeling import graphs
 from hmmx.modeling.durations import Duration
-from hmmx.modeling.second_order import second_order
 
 Ending = Literal["exit", "early", "open"]
 """A chain ends by its exits; or also, rarely, from any state; or wherever the frames run out."""
@@ -107,7 +106,7 @@ class SecondOrderChain(Chain):
     @classmethod
     def _arranged(cls, graph: Graph) -> Graph:
         first = _matrix(graph, np.exp(graph.weights))
-        pairs, _ = second_order(np.exp(graph.start), first, np.stack([first] * len(first)))
+        pairs, _ = graphs.second_order(np.exp(graph.start), first, np.stack([first] * len(first)))
         return replace(pairs, final=graph.final[pairs.labels])
 
 

@@ -12,11 +12,10 @@ from hmmx.errors import DataError, NoPathError
 from hmmx.inference.factored import Factored
 from hmmx.inference.threads import parallel_map
 from hmmx.inference.trellis import Graph
-from hmmx.modeling.chains import Tally
 from hmmx.modeling.estimation import iterate
 from hmmx.modeling.graphs import Counts, unnest
-from hmmx.modeling.network import Network
-from hmmx.modeling.units import (
+from hmmx.modeling.units.chains import Tally
+from hmmx.modeling.units.levels import (
     Batch,
     Evidence,
     Ledger,
@@ -26,6 +25,7 @@ from hmmx.modeling.units import (
     endless,
     share_out,
 )
+from hmmx.modeling.units.network import Network
 
 TOLERANCE = 1e-3  # of the log-likelihood per frame
 MAX_CELLS = 30_000_000  # frames times states of one alignment; each takes some 60 bytes

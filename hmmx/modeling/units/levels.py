@@ -1,4 +1,4 @@
-"""The model of one label: levels of states, and at the bottom blocks that emit."""
+"""What a unit is made of: levels of states, and at the bottom blocks that emit."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from hmmx.arrays import Array
 from hmmx.component import Component
 from hmmx.inference.segments import Segments, Usage
 from hmmx.inference.trellis import Graph
-from hmmx.modeling import coupling
-from hmmx.modeling.chains import Chain, Tally, total
 from hmmx.modeling.emissions import Emission
 from hmmx.modeling.graphs import Counts, chain, nest, shifted, unnest
+from hmmx.modeling.units import coupling
+from hmmx.modeling.units.chains import Chain, Tally, total
 
 Ledger = dict["Unit", list[Any]]
 """What an E-step has found for each block and level."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from hmmx.arrays import Array
-from hmmx.modeling.emissions import Emission
+from hmmx.modeling.emissions.base import Emission
 
 _SHARPNESS = 4.0  # the log odds of a hold at rest
 

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.random import Generator
 
 from hmmx.arrays import Array
-from hmmx.modeling.chains import Chain, Ending
 from hmmx.modeling.durations import Duration
 from hmmx.modeling.emissions import Emission
+from hmmx.modeling.emissions.move_hold import MoveHold
 from hmmx.modeling.estimation import clusters, equal_parts, standardised
 from hmmx.modeling.graphs import Topology
-from hmmx.modeling.move_hold import MoveHold
-from hmmx.modeling.units import Batch, Block, Level, Unit
+from hmmx.modeling.units.chains import Chain, Ending
+from hmmx.modeling.units.levels import Batch, Block, Level, Unit
 
 Channels = Literal["pooled", "parallel", "coupled"]
 

@@ -15,7 +15,7 @@ _CELLS = 2**17  # checked at once
 
 
 @dataclass(frozen=True)
-class Batch:
+class Inputs:
     x: Array  # the emission's rows, of all sequences
     bounds: Array  # where each sequence begins, and the last one ends
     single: bool  # one sequence was given, not a list of them

@@ -12,7 +12,7 @@ import numpy as np
 
 from hmmx.arrays import Array
 from hmmx.inference.segments import Usage
-from hmmx.modeling.chains import Chain
+from hmmx.modeling.units.chains import Chain
 
 _DOUBT = 3.0  # moves' worth of belief that a factor is 1
 _SCALINGS = 3
