@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from hmmx import Segment
 from hmmx.arrays import Array
-from hmmx.modeling.estimation import clusters
+from hmmx.modeling.kmeans import clusters
 from hmmx.modeling.units.design import runs, smoothed
 from hmmx.samples import segments_of
 

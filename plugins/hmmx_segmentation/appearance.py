@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from hmmx import GaussianMixture
 from hmmx.arrays import Array, floats
-from hmmx.modeling.estimation import clusters
+from hmmx.modeling.kmeans import clusters
 
 _FIRST_STEPS = 4  # of EM on the marked blocks
 _KEPT, _FRESH = 600, 150  # a class's blocks that adaptation takes from the marks, and per frame

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from hmmx import Component
 from hmmx.arrays import Array, floats, integers
 from hmmx.inference.jit import kernel
+from hmmx.modeling.kmeans import k_means, nearest
 
 MAX_ROWS = 16_000  # that a vocabulary is learned from; more are drawn at random
 
@@ -20,27 +21,16 @@ class Vocabulary(Component):
     @classmethod
     def learn(cls, rows: Array, n_words: int, rng: Generator) -> Self:
         """At most `n_words` words, each of which is the nearest to some row."""
-        from sklearn.cluster import KMeans
-
         rows = rows[rng.permutation(len(rows))[:MAX_ROWS]]
-        filled = np.nan_to_num(rows)
-        distinct = len(np.unique(filled, axis=0))
-        seed = int(rng.integers(2**31))
-        means = KMeans(min(n_words, distinct), n_init=1, max_iter=15, random_state=seed).fit(filled)
-        used = np.unique(cls(means.cluster_centers_).nearest(rows))
-        return cls(means.cluster_centers_[used])
+        centres = k_means(rows, n_words, rng)
+        return cls(centres[np.unique(nearest(rows, centres))])
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def nearest(self, rows: Array) -> Array:
         """Each row's word, by the columns that are not NaN."""
-        missing, squares = np.isnan(rows), np.square(self.centres)
-        if missing.any():
-            rows, norms = np.where(missing, 0, rows), ~missing @ squares.T
-        else:
-            norms = squares.sum(axis=1)
-        return (rows @ self.centres.T - norms / 2).argmax(axis=1)
+        return nearest(rows, self.centres)
 
     def pool(self, rows: Array, weights: Array, groups: Array, n_groups: int) -> Array:
         """[n_groups, K, 1 + D]: for each word, the weight of a group's rows that are nearest to

@@ -16,7 +16,8 @@ from hmmx.inference.threads import parallel_map
 from hmmx.modeling import parameters
 from hmmx.modeling.emissions.base import Emission, draw
 from hmmx.modeling.emissions.gaussian import Covariance, Floor, Gaussian
-from hmmx.modeling.estimation import clusters, normalised
+from hmmx.modeling.estimation import normalised
+from hmmx.modeling.kmeans import clusters
 
 _LEAST_CLUSTER = 4
 _CELLS = 2**16  # component scores that are worked on at once, so that they stay in the cache

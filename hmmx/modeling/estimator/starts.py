@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from hmmx.arrays import Array
-from hmmx.modeling.estimation import clusters, equal_parts, standardised
+from hmmx.modeling.estimation import equal_parts, standardised
 from hmmx.modeling.estimator.markov import Markov
+from hmmx.modeling.kmeans import clusters
 
 _LEVELS = np.linspace(0.005, 0.995, 25)
 

@@ -13,8 +13,9 @@ from hmmx.arrays import Array
 from hmmx.modeling.durations import Duration
 from hmmx.modeling.emissions import Emission
 from hmmx.modeling.emissions.move_hold import MoveHold
-from hmmx.modeling.estimation import clusters, equal_parts, standardised
+from hmmx.modeling.estimation import equal_parts, standardised
 from hmmx.modeling.graphs import Topology
+from hmmx.modeling.kmeans import clusters
 from hmmx.modeling.units.chains import Chain, Ending
 from hmmx.modeling.units.levels import Batch, Block, Level, Unit
 
