@@ -1,4 +1,4 @@
-"""Array types, and the one layout that kernels are compiled for."""
+"""Array types, the one layout that kernels are compiled for, and what numpy lacks."""
 
 from typing import Any
 
@@ -22,3 +22,11 @@ def log(probabilities: ArrayLike) -> Array:
     """The logarithm, with a real -inf for zero so that forbidden moves stay forbidden."""
     with np.errstate(divide="ignore"):
         return np.log(floats(probabilities))
+
+
+def best_of_each(keys: Array, scores: Array) -> Array:
+    """The row with the best score for each distinct key, in the order of the keys."""
+    order = np.lexsort((-scores, keys))
+    first = np.ones(len(order), bool)
+    first[1:] = keys[order[1:]] != keys[order[:-1]]
+    return order[first]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmmx.arrays import Array
+from hmmx.arrays import Array, best_of_each
 from hmmx.inference.blocks import Blocks
 from hmmx.inference.problems import Hypotheses, Pruning, Search
 from hmmx.inference.stays import ranges
@@ -45,11 +45,11 @@ class LazyProduct(Search):
         found = Hypotheses(states, scores, hypotheses.labels, np.arange(len(states)))
         if len(upper.weights):
             leaving = hypotheses.scores + self._leaving(hypotheses.states)
-            parents = _best_of_each(states[:, 0], leaving)
+            parents = _best_possible(states[:, 0], leaving)
             offsets, targets, weights, _ = upper.outgoing
             rows, arcs = _follow(offsets, states[parents, 0])
             offers = leaving[parents[rows]] + weights[arcs]
-            best = _best_of_each(targets[arcs], offers)
+            best = _best_possible(targets[arcs], offers)
             new = self._entering(targets[arcs[best]], offers[best], parents[rows[best]])
             names = ("states", "scores", "labels", "parents")
             found = Hypotheses(*(np.r_[getattr(found, n), getattr(new, n)] for n in names))
@@ -95,8 +95,6 @@ def _follow(offsets: Array, states: Array) -> tuple[Array, Array]:
     return rows, offsets[states[rows]] + places
 
 
-def _best_of_each(groups: Array, scores: Array) -> Array:
-    """The row of each group's best score, where that is finite."""
-    order = np.argsort(-scores, kind="stable")
-    best = order[np.unique(groups[order], return_index=True)[1]]
+def _best_possible(groups: Array, scores: Array) -> Array:
+    best = best_of_each(groups, scores)
     return best[scores[best] > -np.inf]

@@ -19,7 +19,7 @@ from hmmx.modeling.units.levels import Batch, Unit
 from hmmx.modeling.units.network import Network
 from hmmx.modeling.units.training import Lesson, align, expect, train
 from hmmx.progress import progress
-from hmmx.samples import BACKGROUND, labels_of, segments_of
+from hmmx.samples import BACKGROUND, with_background
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -138,8 +138,8 @@ def recording_of(sample: Sample, batch: Batch, background: bool) -> Recording:
         return Recording(batch, _evenly(words, n_frames, background or not words), words)
     clipped = (Segment(max(a, 0), min(b, n_frames), label) for a, b, label in segments)
     spoken = [each for each in clipped if each.start < each.end and each.label != BACKGROUND]
-    gaps = [s for s in segments_of(labels_of(spoken, n_frames)) if s.label == BACKGROUND]
-    return Recording(batch, sorted(spoken + gaps if background or not spoken else spoken))
+    filled = with_background(spoken, n_frames)
+    return Recording(batch, filled if background or not spoken else sorted(spoken))
 
 
 def _evenly(transcript: Sequence[str], n_frames: int, background: bool) -> list[Segment]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hmmx.arrays import Array, floats, integers
+from hmmx.arrays import Array, best_of_each, floats, integers
 from hmmx.inference.beam.history import STATE
 from hmmx.inference.beam.step import FINAL, Rules, step
 from hmmx.inference.beam.sweep import Sweep
@@ -67,9 +67,9 @@ class SearchSweep(Sweep):
 
 def _recombined(candidates: Hypotheses) -> Array:
     """The scores, with -inf for all but the best candidate of each key."""
-    scores = floats(candidates.scores).copy()
-    if candidates.keys is not None:
-        order = np.lexsort((-scores, candidates.keys))
-        keys = candidates.keys[order]
-        scores[order[1:][keys[1:] == keys[:-1]]] = -np.inf
+    if candidates.keys is None:
+        return floats(candidates.scores).copy()
+    best = best_of_each(candidates.keys, candidates.scores)
+    scores = np.full(len(candidates), -np.inf)
+    scores[best] = candidates.scores[best]
     return scores

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hmmx import Streams
-from hmmx.arrays import Array
+from hmmx.arrays import Array, best_of_each
 from hmmx.inference.problems import Hypotheses, Pruning, Search
 from hmmx.io.video import DEFAULT_FPS
 from hmmx_pose.shape_flow import seeds
@@ -73,7 +73,7 @@ class ShapeFlowSearch(Search):
         alive = replace(hypotheses, parents=np.arange(len(hypotheses))).take(tracked)
         moved = _joined(self._advanced(alive, templates, pace), self._switched(alive))
         alike = _place(moved.states) * len(self.events.motion) + moved.states["pose"]
-        moved = moved.take(_best_of_each(alike, moved.scores))
+        moved = moved.take(best_of_each(alike, moved.scores))
         stiffness = _STIFFNESS * np.minimum((moved.states["age"] + 2.5) / _YOUTH, 1)
         parts = [self._observed(moved, evidence, templates, pace, _TRACKING, stiffness)]
         leads = np.full(self.n_labels, -np.inf)
@@ -99,7 +99,7 @@ class ShapeFlowSearch(Search):
         """The best way to be without an actor: for each label, or for a whole stream."""
         scores = old.scores + self.final(old) - _LOSS * (old.states["pose"] != UNSEEN)
         labels = np.full(len(old), self.n_labels - 1) if self.switches else old.labels
-        rows = _best_of_each(labels, scores)
+        rows = best_of_each(labels, scores)
         states = np.zeros(len(rows), STATE)
         states["pose"] = UNSEEN
         return Hypotheses(states, scores[rows] + _IDLE * pace * self.switches, labels[rows], rows)
@@ -186,11 +186,6 @@ def _place(states: Array) -> Array:
     level = np.rint(np.log(np.maximum(states["window"][:, 2], 1)) / np.log(1.25))
     x, y = np.rint(states["window"][:, :2].T / (0.4 * 1.25**level)).astype(int) % 1024
     return ((level.astype(int) * 1024 + x) * 1024 + y) * len(PANS) + states["pan"]
-
-
-def _best_of_each(keys: Array, scores: Array) -> Array:
-    order = np.argsort(-scores, kind="stable")
-    return order[np.unique(keys[order], return_index=True)[1]]
 
 
 def _joined(*parts: Hypotheses) -> Hypotheses:
