@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from hmmx.errors import TrackingError
+from hmmx.errors import MismatchError, TrackingError
 from hmmx.experiment.digest import digest
 from hmmx.experiment.evaluate import Evaluation, evaluate, load_samples, threads
 from hmmx.experiment.plan import Plan
@@ -17,7 +17,7 @@ from hmmx.experiment.predictor import Predictor
 from hmmx.experiment.provenance import environment, flatten, identity
 from hmmx.experiment.pyfunc import write_model
 from hmmx.experiment.record import Record, open_settled, running_here
-from hmmx.experiment.store import Store, local_path
+from hmmx.experiment.store import Store, local_path, tracking_errors
 from hmmx.inference.threads import thread_count
 from hmmx.samples import Sample
 
@@ -91,4 +91,7 @@ def _fail(record: Record, runs_dir: Path, folder: Path, error: BaseException) ->
     record.tags["error"] = f"{type(error).__name__}: {error}"
     record.end(runs_dir, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
     with suppress(TrackingError):
-        record.send(Store.open(runs_dir))
+        run = record.send(store := Store.open(runs_dir))
+        if isinstance(error, MismatchError):  # refused, like those that the plan can tell
+            with tracking_errors(runs_dir):
+                store.client.delete_run(run.run_id)

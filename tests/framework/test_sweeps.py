@@ -39,6 +39,15 @@ def test_a_sweep_skips_ranks_reuses_and_exports(runs, table, command, logged):
     assert len(logged()) == 4
 
 
+def test_a_mismatch_that_only_the_data_shows_leaves_no_run(runs, table, command, logged):
+    pd.read_csv(table).iloc[:, :-1].to_csv(table, index=False)
+    models = "model=hmm,pahmm", "transform=none"
+    output = command("-m", "experiment=sequences", f"data.path={table}", *models)
+    assert "1 finished, 1 skipped" in output
+    assert "One column cannot make several channels" in output
+    assert statuses(logged()) == {"FINISHED": 1}
+
+
 def test_force_repeats_a_job(runs, moody, command, logged):
     hmmx.run(*moody)
     assert "1 finished" in command("-m", *moody, "force=true")
