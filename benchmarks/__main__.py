@@ -9,17 +9,15 @@ import argparse
 import os
 import platform
 import re
-import shlex
-import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
-from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks.measure import Entry, markdown, measure
+from benchmarks.runs import Sweep, measure
+from benchmarks.tables import Entry, markdown
+from benchmarks.timing import in_new_process
 from hmmx.cli.output import number
 from hmmx.inference.threads import thread_count
 
@@ -46,16 +44,11 @@ A baseline is an untuned script on existing libraries, under the same protocol. 
 often come from other splits or data, and are context only. **Bold** marks a target that is missed.
 [Runs](runs.md) defines the metrics.
 """
-
-
-@cache
-def _measured(overrides: str) -> dict[str, float]:
-    print(f"hmmx {overrides}", file=sys.stderr)
-    return measure(*shlex.split(overrides))
+_measure = cache(measure)  # several rows may show one run
 
 
 def _row(entry: Entry) -> list[str]:
-    metrics = _measured(entry.overrides)
+    metrics = _measure(entry.overrides)
     score = f"{metrics[entry.metric]:.3f}"
     target = "" if entry.target is None else f"{entry.target:g}"
     sign = -1 if entry.metric.endswith("error") else 1
@@ -80,6 +73,8 @@ def _hardware() -> str:
 def _section(family: str) -> str:
     module = import_module(f"benchmarks.{family}")
     parts = [f"## {FAMILIES[family]}", _hardware()]
+    if hasattr(module, "SWEEP"):
+        Sweep(module.SWEEP, parallel=False)  # the leaderboard's rows then reuse its runs
     if hasattr(module, "NOTE"):
         parts.append(module.NOTE)
     if entries := getattr(module, "LEADERBOARD", ()):
@@ -92,9 +87,7 @@ def _section(family: str) -> str:
 
 
 def _write_section(family: str) -> None:
-    # A process for each family, so that none inherits another's memory or threads.
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        text = fresh.submit(import_module("benchmarks.__main__")._section, family).result()
+    text = in_new_process(import_module("benchmarks.__main__")._section, family)
     page = DOCS / "results.md"
     old = re.split(r"^(?=## )", page.read_text("utf-8"), flags=re.M) if page.exists() else []
     sections = {part.partition("\n")[0][3:]: part for part in [*old, text]}
@@ -110,7 +103,8 @@ def main() -> None:
     parser.add_argument("--studies", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as runs:
-        os.environ["HMMX_RUNS"] = runs  # an empty feature cache, so every time is measured now
+        os.environ["HMMX_RUNS"] = runs  # no earlier runs or features: every time is measured now
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
         for family in args.families or FAMILIES:
             module = import_module(f"benchmarks.{family}")
             if not args.studies:

@@ -1,16 +1,18 @@
 """Chain models: the thesis's Tables 3.1, 3.3 and 3.5, Auslan, and decoding speed."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.measure import Entry, markdown, measure
+from benchmarks.runs import Sweep
+from benchmarks.tables import Entry, markdown, page
+from benchmarks.timing import seconds
 from hmmx import Gaussian, Sample
+from hmmx.experiment.evaluate import threads
 from hmmx.inference.segments import Segments
-from hmmx.inference.threads import thread_limit
 from hmmx.modeling.durations import UniformDuration
 from hmmx.modeling.graphs import chain
 from hmmx_chains.base import ChainModel
@@ -19,8 +21,8 @@ from hmmx_chains.simulators import EventStreams
 from hmmx_decoders.exact import Viterbi
 
 TRIALS = 10
-_BOSTON = ("model.emission.floor=0.2",)  # the experiment has it only for its own model
-_ERRORS = ("Words", "Deletions", "Substitutions", "Insertions")
+_SEEDS = f"'seed=range({TRIALS})'"
+_ERRORS = ["words", "deletions", "substitutions", "insertions"]
 _DAYS = "days 1 to 6 against 7 to 9"
 
 LEADERBOARD = [
@@ -57,7 +59,7 @@ LEADERBOARD = [
 
 
 def speed() -> str:
-    with thread_limit(1):
+    with threads(1):
         ours, theirs = _hsmm_against_hmmlearn()
         coupled, two, four = _fps(Chsmm, 2), _fps(Hpahsmm, 2), _fps(Hpahsmm, 4)
     rows = [
@@ -71,19 +73,10 @@ def speed() -> str:
         ("`hpahsmm`, four channels against two", f"{two / four:.1f} times the cost", "3 at most"),
     ]
     return markdown(("Chain models", "Measured", "Target"), rows) + (
-        "\n\nCPU time on one thread, warm, the best of several runs, emission scores included. The "
+        "\n\nOn one thread, warm, the best of several runs, emission scores included. The "
         "HSMM has 8 states and durations to 50, on 20,000 frames of 12 dimensions. The streams are "
         "decoded by `decoder=viterbi` with factored inference."
     )
-
-
-def _seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats + 1):
-        began = time.process_time()
-        work()
-        times.append(time.process_time() - began)
-    return min(times[1:])
 
 
 def _hsmm_against_hmmlearn() -> tuple[float, float]:
@@ -98,8 +91,8 @@ def _hsmm_against_hmmlearn() -> tuple[float, float]:
     emission, graph = Gaussian.from_params(means, 1.0), chain(8, "ergodic")
     stays = UniformDuration(outliers=0).stays([25.5] * 8, [14.5] * 8)
     assert stays.sizes.min() == 50
-    ours = _seconds(lambda: Segments(graph, stays, emission.log_prob(x)).viterbi(), 10)
-    return 1000 * ours, 1000 * _seconds(partial(peer.decode, x), 10)
+    ours = seconds(lambda: Segments(graph, stays, emission.log_prob(x)).viterbi(), 10)
+    return 1000 * ours, 1000 * seconds(partial(peer.decode, x), 10)
 
 
 def _fps(kind: Callable[..., ChainModel], n_channels: int) -> float:
@@ -110,78 +103,60 @@ def _fps(kind: Callable[..., ChainModel], n_channels: int) -> float:
     model, tested = kind(max_iter=5), samples["test"][:10]
     model.goal_ = "segments"
     model.fit(samples["train"], np.random.default_rng(0))
-    seconds = _seconds(lambda: [model.predict(sample.streams, Viterbi()) for sample in tested], 1)
-    return sum(sample.n_frames for sample in tested) / seconds
+    taken = seconds(lambda: [model.predict(sample.streams, Viterbi()) for sample in tested], 2)
+    return sum(sample.n_frames for sample in tested) / taken
 
 
 def studies() -> str:
-    return "\n\n".join(["# Chain models", *table_3_1(), *table_3_3(), *table_3_5()]) + "\n"
+    return page(
+        "# Chain models",
+        "## Table 3.1: coupled events",
+        f"Accuracy: the mean and standard deviation of {TRIALS} trials. All durations are learned.",
+        _coupled_events(),
+        "## Table 3.3: event streams",
+        f"Word accuracy: the mean and standard deviation of {TRIALS} trials, and the counts of "
+        "them all. Training sees only transcripts. The thesis gave its models the true durations.",
+        _words(
+            f"experiment=event_streams {_SEEDS}",
+            {"hpahsmm": "0.831", "hspahmm": "0.637", "pahmm": "0.048", "generator": ""},
+        ),
+        "## Table 3.5: continuous sign language",
+        "The published figures are for the thesis's own recordings, with 10 words where "
+        "`boston` has 112, so only their order compares.",
+        _words(
+            "experiment=boston model.emission.floor=0.2",  # it sets that for its own model alone
+            {"chsmm": "0.833", "hpahsmm": "0.786", "hspahmm": "0.675", "pahmm": "0.183"},
+        ),
+    )
 
 
-def table_3_1() -> list[str]:
+def _coupled_events() -> str:
     published = {
         "chsmm": "0.974 and 0.908 with the true durations; 0.910 and 0.848 with learned ones",
         "pahmm": "0.709 and 0.693",
         "chmm": "0.708 and 0.615",
         "generator": "",
     }
-    rows = []
-    for model, figures in published.items():
-        chosen = [f"model={model}", *(["model.topology=ergodic"] if model != "generator" else [])]
-        cells = [
-            _spread(
-                _trials("experiment=coupled_events", f"data.durations={kind}", *chosen), "accuracy"
-            )
-            for kind in ("uniform", "gaussian")
-        ]
-        rows.append((f"`{model}`", *cells, figures))
-    return [
-        "## Table 3.1: coupled events",
-        f"    hmmx -m experiment=coupled_events model={','.join(published)} model.topology=ergodic "
-        f"data.durations=uniform,gaussian 'seed=range({TRIALS})'",
-        f"Accuracy: the mean and standard deviation of {TRIALS} trials. All durations are learned.",
-        markdown(("Model", "Uniform durations", "Gaussian durations", "Published"), rows),
+    sweep = Sweep(
+        f"experiment=coupled_events model={','.join(published)} model.topology=ergodic "
+        f"data.durations=uniform,gaussian {_SEEDS}"
+    )
+    cells = sweep.jobs.groupby(["model", "data.durations"]).accuracy.agg(_spread)
+    rows = [
+        (f"`{model}`", cells[model, "uniform"], cells[model, "gaussian"], figures)
+        for model, figures in published.items()
     ]
+    return sweep.above(("model", "uniform durations", "Gaussian durations", "published"), rows)
 
 
-def table_3_3() -> list[str]:
-    published = {"hpahsmm": "0.831", "hspahmm": "0.637", "pahmm": "0.048", "generator": ""}
-    rows = []
-    for model, figure in published.items():
-        found = _trials("experiment=event_streams", f"model={model}")
-        rows.append((f"`{model}`", _spread(found, "word_accuracy"), *_errors(found), figure))
-    return [
-        "## Table 3.3: event streams",
-        f"    hmmx -m experiment=event_streams model={','.join(published)} 'seed=range({TRIALS})'",
-        f"Word accuracy: the mean and standard deviation of {TRIALS} trials, and the counts of "
-        "them all. Training sees only transcripts. The thesis gave its models the true durations.",
-        markdown(("Model", "Word accuracy", *_ERRORS, "Published"), rows),
+def _words(arguments: str, published: dict[str, str]) -> str:
+    sweep = Sweep(f"{arguments} model={','.join(published)}")
+    rows = [
+        (f"`{m}`", _spread(jobs.word_accuracy), *map(round, jobs[_ERRORS].sum()), published[m])
+        for m, jobs in sweep.jobs.groupby("model", sort=False)
     ]
+    return sweep.above(("model", "word_accuracy", *_ERRORS, "published"), rows)
 
 
-def table_3_5() -> list[str]:
-    published = {"chsmm": "0.833", "hpahsmm": "0.786", "hspahmm": "0.675", "pahmm": "0.183"}
-    rows = []
-    for model, figure in published.items():
-        found = measure("experiment=boston", f"model={model}", *_BOSTON)
-        rows.append((f"`{model}`", f"{found['word_accuracy']:.3f}", *_errors([found]), figure))
-    return [
-        "## Table 3.5: continuous sign language",
-        f"    hmmx -m experiment=boston model={','.join(published)} {' '.join(_BOSTON)}",
-        "The published figures are for the thesis's own recordings, with 10 words where "
-        "`boston` has 112, so only their order compares.",
-        markdown(("Model", "Word accuracy", *_ERRORS, "Published"), rows),
-    ]
-
-
-def _trials(*overrides: str) -> list[dict[str, float]]:
-    return [measure(*overrides, f"seed={seed}") for seed in range(TRIALS)]
-
-
-def _spread(runs: list[dict[str, float]], metric: str) -> str:
-    values = [run[metric] for run in runs]
-    return f"{np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}"
-
-
-def _errors(runs: list[dict[str, float]]) -> list[int]:
-    return [round(sum(run[name.lower()] for run in runs)) for name in _ERRORS]
+def _spread(values: pd.Series) -> str:
+    return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")

@@ -2,16 +2,15 @@
 
 import subprocess
 import sys
-import time
 import tracemalloc
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from hmmlearn.hmm import GMMHMM, GaussianHMM
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measure import markdown
+from benchmarks.tables import markdown
+from benchmarks.timing import seconds
 from hmmx import HMM, Gaussian, GaussianMixture
 
 COLUMNS, FRAMES = 12, 100_000
@@ -25,18 +24,6 @@ OPERATIONS = {
 ONE_STEP = {"max_iter": 1, "tol": None, "n_jobs": 1}
 PEER = {"implementation": "scaling", "init_params": "", "n_iter": 1}
 SMALL_FIT = "import hmmx, numpy; hmmx.HMM(3).fit(numpy.random.default_rng(0).normal(size=(300, 2)))"
-
-clock = time.perf_counter
-
-
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The least of several timings, which also leaves out a first call's compilation."""
-    timings = []
-    for _ in range(repeats):
-        began = clock()
-        work()
-        timings.append(clock() - began)
-    return min(timings)
 
 
 def sticky(n_states: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -173,7 +160,3 @@ def speed() -> str:
             markdown(["Measure", "Measured", "Target"], others),
         ]
     )
-
-
-if __name__ == "__main__":
-    print(speed())

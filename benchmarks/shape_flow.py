@@ -1,11 +1,7 @@
 """Shape-flow templates: accuracy with no training video, and speed."""
 
-import tempfile
-from pathlib import Path
-
-import pandas as pd
-
-from benchmarks.measure import Entry, markdown, measure
+from benchmarks.runs import Sweep, measure
+from benchmarks.tables import Entry, markdown, page
 
 LEADERBOARD = [
     Entry(
@@ -42,7 +38,7 @@ def speed() -> str:
         ("multiview, 740×480", 10, f"experiment=multiview {large}"),
     ]
     rows = [
-        (name, f"{measure('cache_gb=0', *overrides.split())['fps']:.0f}", target, f"`{overrides}`")
+        (name, f"{measure(f'{overrides} cache_gb=0').fps:.0f}", target, f"`{overrides}`")
         for name, target, overrides in runs
     ]
     return (
@@ -53,37 +49,23 @@ def speed() -> str:
 
 
 def studies() -> str:
-    rows = []
-    for potentials, published in _TABLE_5_1.items():
-        weizmann, multiview = (
-            _predictions(f"experiment={name}", f"model.potentials={potentials}")
-            for name in ("weizmann_shape_flow", "multiview")
-        )
-        shares = [*multiview.groupby("tilt").right.mean(), multiview.right.mean()]
-        cells = [f"{own:.2f} ({thesis:.2f})" for own, thesis in zip(shares, published, strict=True)]
-        rows.append([potentials, f"{weizmann.right.mean():.2f}", *cells])
-    header = ["Potentials", "Weizmann", "Tilt 0°", "15°", "30°", "45°", "All of multiview"]
-    return "\n\n".join(
-        [
-            "# Shape-flow studies",
-            "## The potentials (Table 5.1)",
-            "    hmmx -m experiment=weizmann_shape_flow,multiview "
-            f"model.potentials={','.join(_TABLE_5_1)}",
-            markdown(header, rows),
-            "Accuracy on 54 Weizmann clips, and on 24 generated clips at each tilt (by the `tilt` "
-            "column of predictions.csv). The thesis's figures, in brackets, are for its own video "
-            "of the same six actions, in which a pedestrian detector found the actor. Weizmann "
-            "was seen during development, as were other seeds of multiview.",
-        ]
+    sweep = Sweep(
+        f"model.potentials={','.join(_TABLE_5_1)} experiment=weizmann_shape_flow,multiview"
     )
-
-
-def _predictions(*overrides: str) -> pd.DataFrame:
-    with tempfile.TemporaryDirectory() as folder:
-        measure(*overrides, artifacts=Path(folder))
-        table = pd.read_csv(Path(folder) / "predictions.csv")
-    return table.assign(right=table.predicted == table.truth)
-
-
-if __name__ == "__main__":
-    print(studies(), speed(), sep="\n\n")
+    rows = []
+    for i, (potentials, published) in enumerate(_TABLE_5_1.items()):
+        weizmann, multiview = sweep.jobs.accuracy[2 * i], sweep.predictions(2 * i + 1)
+        right = multiview.predicted == multiview.truth
+        shares = [*right.groupby(multiview.tilt).mean(), right.mean()]
+        cells = [f"{own:.2f} ({thesis:.2f})" for own, thesis in zip(shares, published, strict=True)]
+        rows.append([f"`{potentials}`", f"{weizmann:.2f}", *cells])
+    header = ["model.potentials", "Weizmann", "tilt 0°", "15°", "30°", "45°", "all of multiview"]
+    return page(
+        "# Shape-flow studies",
+        "## The potentials (Table 5.1)",
+        "Accuracy on 54 Weizmann clips, and on 24 generated clips at each tilt (by the `tilt` "
+        "column of predictions.csv). The thesis's figures, in brackets, are for its own video "
+        "of the same six actions, in which a pedestrian detector found the actor. Weizmann "
+        "was seen during development, as were other seeds of multiview.",
+        sweep.above(header, rows),
+    )

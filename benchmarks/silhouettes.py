@@ -1,6 +1,6 @@
 """A plain HMM for each class, on silhouettes."""
 
-from benchmarks.measure import Entry
+from benchmarks.tables import Entry
 
 _PEOPLE = "leave one person out"
 

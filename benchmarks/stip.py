@@ -1,21 +1,20 @@
 """Actions from raw video: accuracy, speed, and the studies of thesis chapter 6."""
 
 import tempfile
-import time
 import tracemalloc
 from collections.abc import Callable, Sequence
-from itertools import pairwise, product
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.measure import Entry, markdown, measure
+from benchmarks.runs import Sweep
+from benchmarks.tables import Entry, markdown, page
+from benchmarks.timing import farneback_fps, seconds
 from hmmx.experiment.api import plan
 from hmmx.experiment.evaluate import load_samples
 from hmmx.experiment.predictor import Predictor
 from hmmx.io.video import Joined, Video
-from hmmx.vision.flow import grey
 from hmmx_stip.feature import TdStip
 
 _PEOPLE = "leave one person out"
@@ -57,8 +56,7 @@ def speed() -> str:
     videos = [sample.streams["video"] for sample in samples[10:30]]
     predictor.predict(videos[0].path)
     small = _rate(lambda: predictor.predict([video.path for video in videos]), videos)
-    frames = [grey(frame) for video in videos[:5] for frame in video]
-    farneback = _rate(lambda: _farneback(frames), videos[:5])
+    farneback = farneback_fps(videos[:5])
     with tempfile.TemporaryDirectory() as folder:
         path = _enlarged(Joined(videos[:3]), Path(folder) / "large.mp4")
         large = _rate(lambda: predictor.predict(path), videos[:3])
@@ -78,15 +76,8 @@ def speed() -> str:
 
 
 def _rate(work: Callable[[], object], videos: Sequence[Video]) -> float:
-    began = time.perf_counter()
-    work()
-    seconds = time.perf_counter() - began
-    return sum(map(len, videos)) / seconds
-
-
-def _farneback(frames: Sequence[np.ndarray]) -> None:
-    for before, after in pairwise(frames):
-        cv2.calcOpticalFlowFarneback(before, after, None, 0.5, 3, 15, 3, 5, 1.2, 0)
+    taken = seconds(work, 1)
+    return sum(map(len, videos)) / taken
 
 
 def _enlarged(video: Video, path: Path) -> Path:
@@ -106,63 +97,43 @@ def _working_memory(video: Video) -> float:
     return (peak - kept) / 2**20
 
 
-def _sweep(fixed: str, swept: dict[str, str], *metrics: str) -> str:
-    """A table with a row for each job of the sweep, under the command that runs it."""
-    rows = []
-    for values in product(*(each.split(",") for each in swept.values())):
-        found = measure(*fixed.split(), *map("=".join, zip(swept, values, strict=True)))
-        rows.append([*values, *(f"{found[name]:.3f}" for name in metrics)])
-    command = " ".join(["hmmx -m", fixed, *map("=".join, swept.items())])
-    return f"    {command}\n\n{markdown([*swept, *metrics], rows)}"
-
-
 def studies() -> str:
     thirds = "experiment=weizmann_stip split.n_folds=3"
-    parts = [
+    return page(
         "# Studies of TD-STIP and the duration CRF",
-        "Written by `studies()` in `benchmarks/stip.py`. Weizmann was seen during development, and "
-        "one of its clips is 0.011 of accuracy. The thesis used KTH and videos of its own, so its "
-        "figures are context. With `split.n_folds=3`, three people are tested at a time.",
+        "Weizmann was seen during development, and one of its clips is 0.011 of accuracy. The "
+        "thesis used KTH and videos of its own, so its figures are context. With "
+        "`split.n_folds=3`, three people are tested at a time.",
         "## Points on the actor (figure 6.2)",
         "A point is on the actor if it is inside the tight box of the given silhouette. `on_actor` "
         "is the share of such points, `actor_points` their number per frame, and `good_frames` the "
         "share of frames where they are at least five and at least 70% of the points. The thesis "
         "finds STIP accurate but sparse, Harris and rank increase dense but inaccurate, and "
         "TD-STIP both dense and accurate.",
-        _sweep(
-            f"{thirds} data.masks=true task=interest_points",
-            {"feature.detector": "harris,rank_increase,stip,td_stip"},
-            *("on_actor", "actor_points", "good_frames"),
-        ),
+        Sweep(
+            f"{thirds} data.masks=true task=interest_points "
+            "feature.detector=harris,rank_increase,stip,td_stip"
+        ).table("on_actor", "actor_points", "good_frames"),
         "## Shape and flow (figure 6.9)",
         "The thesis gains 5 to 10% on KTH from using both.",
-        _sweep(
-            f"{thirds} transform.mirror=true",
-            {"feature.descriptor": "shape,flow,both", "split.train_groups": "2,6"},
-            "accuracy",
-        ),
+        Sweep(
+            f"{thirds} transform.mirror=true feature.descriptor=shape,flow,both "
+            "split.train_groups=2,6"
+        ).grid("split.train_groups"),
         "## Learning curve (figure 6.7)",
         "Each person is left out in turn, and this many of the others are trained on. The thesis "
         "reaches 0.911 on KTH. With few people, two actions may happen to run in opposite "
         "directions, and the default, `null`, then declines to mirror.",
-        _sweep(
-            "experiment=weizmann_stip",
-            {"transform.mirror": "null,true", "split.train_groups": "1,2,4,8"},
-            "accuracy",
-        ),
+        Sweep(
+            "experiment=weizmann_stip transform.mirror=null,true split.train_groups=1,2,4,8"
+        ).grid("transform.mirror"),
         "## The thesis's own weights",
         "Counts of 400 words, weighted by eq. 6.12, with one phase for each action.",
-        _sweep(f"{thirds} {_THESIS}", {"transform.mirror": "false,true"}, "accuracy"),
+        Sweep(f"{thirds} {_THESIS} transform.mirror=false,true").table("accuracy"),
         "## Continuous recognition (table 6.2)",
         "The thesis labels 0.851 to 0.942 of the frames of joined KTH clips, of three actions.",
-        _sweep(
-            "experiment=weizmann_continuous split.n_folds=3 transform.mirror=true",
-            {"decoder": "viterbi,posterior,beam,online"},
-            *("accuracy", "f1_at_50", "latency_frames"),
-        ),
-    ]
-    return "\n\n".join(parts) + "\n"
-
-
-if __name__ == "__main__":
-    print(speed(), studies(), sep="\n\n")
+        Sweep(
+            "experiment=weizmann_continuous split.n_folds=3 transform.mirror=true "
+            "decoder=viterbi,posterior,beam,online"
+        ).table("accuracy", "f1_at_50", "latency_frames"),
+    )

@@ -2,18 +2,15 @@
 
 import pickle
 import shlex
-import time
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 
-from benchmarks.measure import Entry, markdown, measure
-from hmmx import Graph, Outcome, Sample, Trellis
-from hmmx.experiment.api import plan
-from hmmx.experiment.evaluate import load_samples
-from hmmx.experiment.timing import Bench
+from benchmarks.runs import Sweep
+from benchmarks.tables import Entry, markdown, page
+from benchmarks.timing import seconds
+from hmmx import Graph, Trellis
 from hmmx.modeling.durations import UniformDuration
 from hmmx.modeling.grammar import bigram
 from hmmx.modeling.graphs import chain, funnel, loop, product, with_durations
@@ -73,56 +70,26 @@ LEADERBOARD = [
     ),
 ]
 
-_SHOWN = {"accuracy": ".3f", "f1_at_50": ".3f", "word_accuracy": ".3f", "latency_frames": ".1f"}
-
-
-@cache
-def _utkinect() -> list[tuple[Bench, Sequence[Sample]]]:
-    """Each fold's fitted pipeline and test samples. No decoder has a part in the fit."""
-    chosen = plan("experiment=utkinect")
-    rng = np.random.default_rng(chosen.options.seed)
-    folds = chosen.pipeline.task.folds(load_samples(chosen), chosen.split, rng)
-    return [(Bench(chosen.pipeline, chosen.options.seed).fit(f.train), f.test) for f in folds]
-
-
-def _decoded(*overrides: str) -> dict[str, float]:
-    """What `measure` gives for another decoder on UTKinect, without fitting again."""
-    pipeline, outcomes = plan(*overrides).pipeline, []
-    for fitted, test in _utkinect():
-        fitted.pipeline.decoder = pipeline.decoder
-        outcomes += [Outcome(sample, fitted.predict(sample.without_truth())) for sample in test]
-    return pipeline.task.score(outcomes) | fitted.metrics(outcomes)
-
-
-def _sweep(
-    fixed: str, key: str, values: str, run: Callable[..., dict[str, float]] = _decoded
-) -> str:
-    """A sweep's command, and its table."""
-    rows = []
-    for value in values.split(","):
-        metrics = run(*fixed.split(), f"{key}={value}")
-        rows.append([value, *(format(metrics[name], form) for name, form in _SHOWN.items())])
-    return f"    hmmx -m {fixed} {key}={values}\n\n{markdown([key, *_SHOWN], rows)}"
+_SHOWN = ("accuracy", "f1_at_50", "word_accuracy", "latency_frames")
 
 
 def studies() -> str:
-    return "\n\n".join(
-        [
-            "# Continuous recognition and online decoding",
-            "Written by `python -m benchmarks.streams`. These sets were seen during development. "
-            "`accuracy` is of frames. Latency is the mean wait in frames, with the two frames that "
-            "the features look ahead. After a sweep, `hmmx compare` draws the scores against it.",
-            "## Online against Viterbi on UTKinect",
-            "The target is to stay within 0.03 of Viterbi's accuracy at a latency of 10 or less.",
-            _sweep("experiment=utkinect", "decoder", "viterbi,online"),
-            "## A fixed lag",
-            _sweep("experiment=utkinect decoder=online", "decoder.lag", "0,2,4,8,16,32"),
-            "## Equation 4.6",
-            "With this rule the thesis reports a mean latency of 1.84 frames on its own gestures.",
-            _sweep("experiment=utkinect decoder=online", "decoder.urgency", "0.03,0.01,0.003"),
-            "## Training without boundaries on Boston",
-            _sweep("experiment=boston", "task.supervision", "segments,transcripts", measure),
-        ]
+    online = "experiment=utkinect decoder=online"
+    return page(
+        "# Continuous recognition and online decoding",
+        "These sets were seen during development. `accuracy` is of frames. Latency is the mean "
+        "wait in frames, with the two frames that the features look ahead. After a sweep, "
+        "`hmmx compare` draws the scores against it.",
+        "## Online against Viterbi on UTKinect",
+        "The target is to stay within 0.03 of Viterbi's accuracy at a latency of 10 or less.",
+        Sweep("experiment=utkinect decoder=viterbi,online").table(*_SHOWN),
+        "## A fixed lag",
+        Sweep(f"{online} decoder.lag=0,2,4,8,16,32").table(*_SHOWN),
+        "## Equation 4.6",
+        "With this rule the thesis reports a mean latency of 1.84 frames on its own gestures.",
+        Sweep(f"{online} decoder.urgency=0.03,0.01,0.003").table(*_SHOWN),
+        "## Training without boundaries on Boston",
+        Sweep("experiment=boston task.supervision=segments,transcripts").table(*_SHOWN),
     )
 
 
@@ -142,15 +109,13 @@ def speed() -> str:
     }
     rows = []
     for name, decoder in decoders.items():
-        decoder([Trellis(graph, scores[:10])])
-        began = time.process_time()
-        (decoding,) = decoder([Trellis(graph, scores)])
-        fps = len(scores) / (time.process_time() - began)
+        decode = partial(decoder, [Trellis(graph, scores)])
+        (decoding,), fps = decode(), len(scores) / seconds(decode, 1)
         rows.append([name, f"{fps:,.0f}", f"{decoding.score:.1f}"])
     return "\n\n".join(
         [
             f"Decoding {len(scores):,} frames on a two-channel semi-Markov graph of "
-            f"{graph.n_states:,} states, by the processor time of one thread.",
+            f"{graph.n_states:,} states, on one thread.",
             markdown(["decoder", "frames a second", "score of the path"], rows),
             "The size of an online stream whose survivors never agree, when it is pickled. "
             "The target is that it stays constant over a million frames.",
@@ -168,7 +133,3 @@ def _held() -> list[list[str]]:
         if pushed in (10**4, 10**5, 10**6):
             rows.append([f"{pushed:,}", f"{len(pickle.dumps(stream)) / 1000:.0f}"])
     return rows
-
-
-if __name__ == "__main__":
-    print(studies())

@@ -1,14 +1,13 @@
 """Tracks: accuracy, speed, memory, and the paper's studies."""
 
-import multiprocessing
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import Entry, markdown, measure
+from benchmarks.runs import Sweep
+from benchmarks.tables import Entry, markdown, page
+from benchmarks.timing import in_new_process, seconds
 from hmmx.experiment.api import plan
 from hmmx.experiment.evaluate import load_samples
 from hmmx.experiment.timing import Bench, peak_memory
@@ -19,7 +18,7 @@ from hmmx_trajectories.tracks import track_video
 
 _CURVES = "leave one out; no noise"
 _STROKES = "s02–s06 train, s07–s11 test; turned and scaled"
-_METHODS = ("curvature_hmm", "hmm_svm", "bhattacharyya", "lcss")
+_METHODS = {"curvature_hmm": "0.990", "hmm_svm": "0.961", "bhattacharyya": "0.931", "lcss": "0.912"}
 
 LEADERBOARD = [
     Entry("curves", "dtw", "experiment=curves", _CURVES, target=0.98),
@@ -74,9 +73,7 @@ def _all_pairs() -> float:
     fitted = Bench(chosen.pipeline).fit(samples)
     tracks = [fitted.features(sample) for sample in samples]
     fitted.model.distances(tracks[:2], tracks[:2], fitted.decode)  # compiles
-    began = time.perf_counter()
-    fitted.model.distances(tracks, tracks, fitted.decode)
-    return time.perf_counter() - began
+    return seconds(lambda: fitted.model.distances(tracks, tracks, fitted.decode), 1)
 
 
 def _apply(task: str, path: Path) -> tuple[float, float]:
@@ -86,10 +83,10 @@ def _apply(task: str, path: Path) -> tuple[float, float]:
     bench = Bench(pipeline)
     folds = pipeline.task.folds(load_samples(chosen), chosen.split, np.random.default_rng(0))
     list(pipeline.task.run(bench, folds[:1]))
-    began = time.perf_counter()
+    fitted, read = Bench(bench.fitted[0]), pipeline.data.read
     with peak_memory(memory):
-        pipeline.task.apply(Bench(bench.fitted[0]), pipeline.data.read(path))
-    return time.perf_counter() - began, memory["peak_memory_mb"]
+        taken = seconds(lambda: pipeline.task.apply(fitted, read(path)), 1)
+    return taken, memory["peak_memory_mb"]
 
 
 def _write_tracks(count: int, path: Path) -> None:
@@ -106,9 +103,8 @@ def speed() -> str:
     with tempfile.TemporaryDirectory() as folder:
         for task, count in (("classify", 10_000), ("classify", 100_000), ("detect", 10_000)):
             _write_tracks(count, path := Path(folder) / "tracks.csv")
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                seconds, megabytes = fresh.submit(_apply, task, path).result()
-            measured = f"{seconds:.1f} s, {1000 * seconds / count:.2f} ms each, {megabytes:.0f} MB"
+            taken, megabytes = in_new_process(_apply, task, path)
+            measured = f"{taken:.1f} s, {1000 * taken / count:.2f} ms each, {megabytes:.0f} MB"
             rows.append((f"`{task}`, {count:,} tracks", measured, "linear; under 2 GB"))
     method = (
         "Wall-clock time after compilation. The large sets are tables of 30-point tracks, "
@@ -117,70 +113,39 @@ def speed() -> str:
     return f"{markdown(('Work', 'Measured', 'Target'), rows)}\n\n{method}"
 
 
-def _noise_and_bandwidth() -> str:
-    noises, bandwidths = (0, 1, 3, 10), (1, 3, 8, "null")
-    base = ("experiment=curves", "split=stratified")
-    rows = [
-        (f"`{model}`", noise)
-        + tuple(
-            _figure(*base, f"model={model}", f"data.noise={noise}", f"feature.bandwidth={h}")
-            for h in bandwidths
-        )
-        for model in ("curvature_hmm", "dtw")
-        for noise in noises
-    ]
-    return f"""## Noise against bandwidth
-
-    hmmx -m {" ".join(base)} model=curvature_hmm,dtw data.noise={_commas(noises)} \
-feature.bandwidth={_commas(bandwidths)}
-
-Accuracy over five folds. The noise is σ in pixels, on curves whose RMS radius is 30 to 300 pixels.
-The paper reports that a larger bandwidth copes with more noise.
-
-{markdown(("Model", "Noise", "h = 1", "h = 3", "h = 8", "chosen from the data"), rows)}"""
-
-
-def _four_methods() -> str:
-    sets = ("curves", "unistrokes", "vmt")
-    published = dict(zip(_METHODS, (".990", ".961", ".931", ".912"), strict=True))
-    rows = [
-        (
-            f"`{model}`",
-            *(
-                _figure(f"experiment={name}", "feature=turning_rate", f"model={model}")
-                for name in sets
-            ),
-            published[model],
-        )
-        for model in _METHODS
-    ]
-    return f"""## The paper's four methods
-
-    hmmx -m experiment={_commas(sets)} feature=turning_rate model={_commas(_METHODS)}
-
-Accuracy on the turning rate alone; `curvature_hmm` and `bhattacharyya` use the paper's average
-link. The published figures are for six classes of Formula One tracks, which are not available. The
-routes of `vmt` are mostly parallel lanes, which this feature cannot tell apart. `hmm_svm` is
-validated on `vmt` in five folds.
-
-{markdown(("Model", *(f"`{name}`" for name in sets), "Published"), rows)}"""
-
-
-def _invariances() -> str:
-    choices = ("none", "speed", "position", "[position,scale,rotation]", "auto")
-    sets = ("unistrokes", "vmt")
-    base = ("split=stratified", "split.n_folds=2", "split.per_class=10")
-    rows = [
-        (f"`{c}`", *(_figure(f"experiment={s}", *base, f"feature.invariance={c}") for s in sets))
-        for c in choices
-    ]
-    return f"""## Invariances
-
-    hmmx -m experiment={_commas(sets)} {" ".join(base)} 'feature.invariance={_commas(choices)}'
-
-Accuracy of `dtw` from ten tracks a class.
-
-{markdown(("Invariance", *(f"`{name}`" for name in sets)), rows)}"""
+def studies() -> str:
+    return page(
+        "# Trajectory studies",
+        "The public sets were seen during development.",
+        "## Noise against bandwidth",
+        "Accuracy over five folds. The noise is σ in pixels, on curves whose RMS radius is 30 to "
+        "300 pixels. A bandwidth of `null` is chosen from the data. The paper reports that a "
+        "larger one copes with more noise.",
+        Sweep(
+            "experiment=curves split=stratified model=curvature_hmm,dtw data.noise=0,1,3,10 "
+            "feature.bandwidth=1,3,8,null"
+        ).grid("feature.bandwidth"),
+        "## The paper's four methods",
+        "Accuracy on the turning rate alone; `curvature_hmm` and `bhattacharyya` use the paper's "
+        "average link. The published figures are for six classes of Formula One tracks, which are "
+        "not available. The routes of `vmt` are mostly parallel lanes, which this feature cannot "
+        "tell apart. `hmm_svm` is validated on `vmt` in five folds.",
+        Sweep(
+            f"experiment=curves,unistrokes,vmt feature=turning_rate model={','.join(_METHODS)}"
+        ).grid("experiment", published=list(_METHODS.values())),
+        "## Invariances",
+        "Accuracy of `dtw` from ten tracks a class.",
+        Sweep(
+            "experiment=unistrokes,vmt split=stratified split.n_folds=2 split.per_class=10 "
+            "'feature.invariance=none,speed,position,[position,scale,rotation],auto'"
+        ).grid("experiment"),
+        "## Tracks from a panning camera",
+        "Three discs in 100 generated frames of 320×240. The camera pans 400 pixels, shakes, and "
+        "zooms in by 1.3. One disc leaves the picture for a while, and returns as a new moving "
+        "object. Errors are in the first frame's pixels; the target is 2.",
+        "    python -m benchmarks --studies trajectories",
+        _trackers(),
+    )
 
 
 def _trackers() -> str:
@@ -196,30 +161,4 @@ def _trackers() -> str:
         rows.append(
             (name, len(tracks), found, f"{np.nanmean(errors):.2f}", f"{np.nanmax(errors):.2f}")
         )
-    return f"""## Tracks from a panning camera
-
-    python -m benchmarks.trajectories
-
-Three discs in 100 generated frames of 320×240. The camera pans 400 pixels, shakes, and zooms in by
-1.3. One disc leaves the picture for a while, and returns as a new moving object. Errors are in the
-first frame's pixels; the target is 2.
-
-{markdown(("Tracker", "Tracks", "Points", "Mean error", "Largest error"), rows)}"""
-
-
-def _figure(*overrides: str) -> str:
-    return f"{measure(*overrides)['accuracy']:.3f}"
-
-
-def _commas(values: tuple[object, ...]) -> str:
-    return ",".join(map(str, values))
-
-
-def studies() -> str:
-    parts = (_noise_and_bandwidth(), _four_methods(), _invariances(), _trackers())
-    note = "The public sets were seen during development."
-    return "\n\n".join(("# Trajectory studies", note, *parts)) + "\n"
-
-
-if __name__ == "__main__":
-    print(studies(), speed(), sep="\n")
+    return markdown(("tracker", "tracks", "points", "mean error", "largest error"), rows)
