@@ -6,6 +6,7 @@ from pathlib import Path
 from hmmx.errors import DataError
 from hmmx.io.columns import Layout
 from hmmx.io.files import list_folder, require
+from hmmx.io.folders import places
 from hmmx.io.sequences import read_sequences
 from hmmx.io.video import is_video, open_video
 from hmmx.samples import Sample
@@ -24,9 +25,5 @@ def read_samples(path: Path, gives: Collection[str]) -> list[Sample]:
         return read_sequences(path, Layout())
     if not (files := find_videos(require(path))):
         raise DataError(f"This model takes video, and there is none at {path}.")
-    samples = []
-    for file in files:
-        name = file.relative_to(path).with_suffix("").as_posix() if file != path else path.stem
-        video = open_video(file)
-        samples.append(Sample(name, {"video": video}, fps=video.fps))
-    return samples
+    videos = ((place.name, open_video(place.path)) for place in places(files, path))
+    return [Sample(name, {"video": video}, fps=video.fps) for name, video in videos]

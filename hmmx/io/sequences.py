@@ -1,7 +1,6 @@
 """Samples from files that hold a row per frame."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -15,49 +14,35 @@ from hmmx.io import matrices
 from hmmx.io import table as tables
 from hmmx.io.columns import CLOCK, Layout, describe
 from hmmx.io.files import group_of, list_folder, natural_key, require
+from hmmx.io.folders import PARTS, places
 from hmmx.io.spelling import folded, one_spelling
 from hmmx.io.table import Table, normal
 from hmmx.samples import BACKGROUND, Sample, Segment, Truth, segments_of
 
 SUFFIXES = (*tables.SUFFIXES, *matrices.SUFFIXES)
-PARTS = ("train", "test")
 
 
 def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list[Sample]:
-    """The sequences of a file, or of a folder of files less `skip`, as "signal" streams.
-
-    Folders called train and test, or names that end in _train and _test, give the split. Any
-    other folder gives its name as the label of files that have none.
-    """
+    """The sequences of a file, or of a folder of files less `skip`, as "signal" streams."""
     files = [file for file in _table_files(require(path)) if file != skip]
     if not files:
         raise DataError(f"{path} holds no tables ({', '.join(SUFFIXES)}).")
-    places = [
-        file.relative_to(path).with_suffix("").parts if file != path else () for file in files
-    ]
-    parts = [_part(place) for place in places]
-    if set(parts) > set(PARTS):
-        stray = files[parts.index(None)]
-        raise DataError(
-            f"{stray} lies beside train and test, in neither. Move it into one, or out."
-        )
     samples: list[Sample] = []
-    for file, place, part in zip(files, places, parts, strict=True):
+    for file, name, label, part in places(files, path):
         if file.suffix.lower() in matrices.SUFFIXES:
             found = list(_from_matrices(file, layout))
         else:
             found = sequences_of(layout.tabulate(file), layout, quiet=bool(samples))
-        label = next((name for name in place[:-1] if name.lower() not in PARTS), None)
         group = group_of(file, layout.group_pattern)
         for sample in found:
             sample = _aligned(sample, samples[0], file, files[0]) if samples else sample
             samples.append(
                 replace(
                     sample,
-                    id="/".join(filter(None, (*place, sample.id))) or file.stem,
+                    id="/".join(filter(None, (name * (file != path), sample.id))) or name,
                     truth=Truth(label=label) if sample.truth == Truth() else sample.truth,
                     group=sample.group or group,
-                    part=sample.part or (part if set(parts) == set(PARTS) else None),
+                    part=sample.part or part,
                 )
             )
     return one_spelling(samples)
@@ -83,11 +68,6 @@ def _table_files(path: Path) -> list[Path]:
     files = [file for entry in entries for file in _table_files(entry)]
     # Beside real tables, a .txt file is somebody's notes.
     return [file for file in files if file.suffix.lower() != ".txt"] or files
-
-
-def _part(place: Sequence[str]) -> str | None:
-    words = [*place[:-1], *(re.split(r"[_\-. ]", name)[-1] for name in place[-1:])]
-    return next((word.lower() for word in words if word.lower() in PARTS), None)
 
 
 def _from_matrices(file: Path, layout: Layout) -> Iterator[Sample]:

@@ -12,11 +12,11 @@ from hmmx.arrays import Array
 from hmmx.io import table
 from hmmx.io.boxes import read_boxes
 from hmmx.io.files import group_of, require
+from hmmx.io.folders import Place, places
 from hmmx.io.inputs import find_videos
 from hmmx.io.keypoints import KeypointFile
 from hmmx.io.masks import MaskFiles, list_masks
 from hmmx.io.segments import SegmentTable
-from hmmx.io.sequences import PARTS
 from hmmx.io.spelling import one_spelling
 from hmmx.io.video import VIDEO_SUFFIXES, Video, open_video
 
@@ -37,7 +37,7 @@ class Videos(SegmentTable, Dataset):
         return ("video", *["mask"] * bool(self.masks), *["boxes"] * bool(self.boxes))
 
     def samples(self) -> Sequence[Sample]:
-        samples = [self._sample(file, self.path) for file in self._files(self.path)]
+        samples = [self._sample(place) for place in self._places(self.path)]
         joints = [self._joints(sample) for sample in samples]
         if self.keypoints and not any(table is not None for table in joints):
             raise DataError(f"{self.keypoints} has no table named after a clip of {self.path}.")
@@ -49,28 +49,26 @@ class Videos(SegmentTable, Dataset):
     def read(self, path: Path) -> Sequence[Sample]:
         """New clips bring their masks and boxes along only if the same folders hold them."""
         plain = replace(self, group_pattern=None)
-        return [plain._sample(file, path, optional=True) for file in self._files(path)]
+        return [plain._sample(place, optional=True) for place in self._places(path)]
 
-    def _files(self, path: Path) -> list[Path]:
+    def _places(self, path: Path) -> list[Place]:
         files = find_videos(require(path))
         files = [file for file in files if not (self.masks and file.is_relative_to(self.masks))]
         if not files:
             kinds = ", ".join(VIDEO_SUFFIXES)
             raise DataError(f"{path} holds no videos ({kinds}) and no folders of frames.")
-        return files
+        return places(files, path)
 
-    def _sample(self, file: Path, root: Path, optional: bool = False) -> Sample:
-        folders = list(file.relative_to(root).parts[:-1])
-        name = "/".join([*folders, file.stem if file.is_file() else file.name])
-        part = folders.pop(0).lower() if folders and folders[0].lower() in PARTS else None
+    def _sample(self, place: Place, optional: bool = False) -> Sample:
+        file, name, label, part = place
         video = open_video(file)
         streams: dict[str, Any] = {"video": video}
         if masks := _companion(self.masks, name, [""], optional):
             streams["mask"] = _silhouettes(masks, video)
         if boxes := _companion(self.boxes, name, table.SUFFIXES, optional):
             streams["boxes"] = read_boxes(boxes, len(video))
-        truth = Truth(label=folders[0] if folders else None)
-        return Sample(name, streams, truth, group_of(file, self.group_pattern), part, video.fps)
+        group = group_of(file, self.group_pattern)
+        return Sample(name, streams, Truth(label), group, part, video.fps)
 
     def _joints(self, sample: Sample) -> KeypointFile | None:
         file = _companion(self.keypoints, sample.id, table.SUFFIXES, optional=True)

@@ -12,8 +12,8 @@ from annotated_types import Interval, Len
 from hmmx import ConfigError, DataError, Dataset, Sample, Truth
 from hmmx.arrays import Array
 from hmmx.io.files import group_of, require
+from hmmx.io.folders import Place, places
 from hmmx.io.inputs import find_videos
-from hmmx.io.sequences import PARTS
 from hmmx.io.table import read_table
 from hmmx.io.tracks import MIN_LIKELIHOOD, TRACK_STREAMS, read_tracks, track_streams
 from hmmx.io.video import Video, open_video, shrink
@@ -60,7 +60,8 @@ class Tracks(TrackSet):
             if self.box:
                 raise ConfigError(f"data.box is for video, and there is none at {self.path}.")
             return read_tracks(self.path, self.columns, self.group_pattern, self.min_likelihood)
-        samples = [sample for file in progress(videos, "Tracking") for sample in self._clip(file)]
+        clips = progress(places(videos, self.path), "Tracking")
+        samples = [sample for place in clips for sample in self._clip(place)]
         if not samples:
             raise DataError(f"Nothing moves in {self.path}. Point at an object with data.box=.")
         return samples
@@ -72,11 +73,9 @@ class Tracks(TrackSet):
         box = self.box if isinstance(self.box, Path) and find_videos(path) else None
         return replace(self, path=path, columns=columns, group_pattern=None, box=box).samples()
 
-    def _clip(self, file: Path) -> list[Sample]:
-        *folders, name = file.relative_to(self.path).parts or [file.name]
-        clip = "/".join([*folders, name if file.is_dir() else Path(name).stem])
-        part = next((folder.lower() for folder in folders if folder.lower() in PARTS), None)
-        truth = Truth(next((folder for folder in folders if folder.lower() not in PARTS), None))
+    def _clip(self, place: Place) -> list[Sample]:
+        file, clip, label, part = place
+        truth = Truth(label)
         video, group = open_video(file), group_of(file, self.group_pattern)
         tracks = track_video(video, self._boxes(clip, video), self.camera == "moving")
         if not tracks:
