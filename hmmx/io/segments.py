@@ -14,6 +14,7 @@ from annotated_types import Gt
 from hmmx.arrays import Array
 from hmmx.errors import DataError, suggest
 from hmmx.io.files import list_folder, require
+from hmmx.io.spelling import respellings
 from hmmx.io.table import SUFFIXES, Table, read_table
 from hmmx.samples import BACKGROUND, Sample, Segment, Truth
 
@@ -48,7 +49,11 @@ class SegmentTable:
                 if sample in truths:
                     raise DataError(f"{table.path} is the second table for '{sample.id}'.")
                 truths[sample] = truth
-        return [replace(sample, truth=truths.get(sample, sample.truth)) for sample in samples]
+        usual = respellings(word for truth in truths.values() for word in _words(truth))
+        return [
+            replace(sample, truth=_respelt(truths[sample], usual)) if sample in truths else sample
+            for sample in samples
+        ]
 
 
 def without_overlap(segments: Iterable[Segment]) -> list[Segment]:
@@ -56,6 +61,18 @@ def without_overlap(segments: Iterable[Segment]) -> list[Segment]:
     ordered = sorted(segments)
     trimmed = [a._replace(end=min(a.end, b.start)) for a, b in pairwise(ordered)] + ordered[-1:]
     return [segment for segment in trimmed if segment.end > segment.start]
+
+
+def _words(truth: Truth) -> Sequence[str]:
+    return truth.transcript or [segment.label for segment in truth.segments or ()]
+
+
+def _respelt(truth: Truth, usual: dict[str, str]) -> Truth:
+    words = [usual.get(word, word) for word in _words(truth)]
+    if truth.segments is None:
+        return Truth(transcript=[word for word in words if word.lower() != BACKGROUND])
+    renamed = (s._replace(label=word) for s, word in zip(truth.segments, words, strict=True))
+    return Truth(segments=[s for s in renamed if s.label.lower() != BACKGROUND])
 
 
 def _column(table: Table, *patterns: str) -> str | None:
@@ -121,8 +138,7 @@ def _truths(
             if 2 * (min(a.end, b.end) - b.start) > max(2, min(a.end - a.start, b.end - b.start)):
                 cause = f"'{b.label}' overlaps '{a.label}' of row {table.cells.index[found[a]]}"
                 raise table.error(found[b], f"{cause}. A frame can have only one label.")
-        kept = [segment for segment in without_overlap(found) if segment.label != BACKGROUND]
-        yield sample, Truth(segments=kept)
+        yield sample, Truth(segments=without_overlap(found))
 
 
 def _others(table: Table, label: str) -> list[str]:

@@ -19,8 +19,8 @@ def folded(name: str) -> str:
 
 def one_spelling(samples: Sequence[Sample]) -> list[Sample]:
     """The samples with each label and each group in its commonest spelling."""
-    groups = _respellings(sample.group for sample in samples)
-    labels = _respellings(
+    groups = respellings(sample.group for sample in samples)
+    labels = respellings(
         label
         for sample in samples
         for label in (sample.truth.label, *(run.label for run in sample.truth.segments or ()))
@@ -33,7 +33,8 @@ def one_spelling(samples: Sequence[Sample]) -> list[Sample]:
     ]
 
 
-def _respellings(names: Iterable[str | None]) -> dict[str, str]:
+def respellings(names: Iterable[str | None]) -> dict[str, str]:
+    """For each name that is not in its commonest spelling, that spelling."""
     counts = Counter(filter(None, names))
     usual = {folded(name): name for name, _ in reversed(counts.most_common())}
     found = {name: usual[folded(name)] for name in counts if usual[folded(name)] != name}

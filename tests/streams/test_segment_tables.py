@@ -35,6 +35,12 @@ def test_forms_of_one_table(read, text):
     assert read(text) == [Truth(segments=EXPECTED), Truth()]
 
 
+def test_labels_in_another_case_are_one_and_their_segments_stay_apart(read):
+    rows = "a,0,10,Background|a,10,30,sit|a,30,75,Sit|b,0,50,sit"
+    assert read(f"id,start,end,label|{rows}")[0].segments == [(10, 30, "sit"), (30, 75, "sit")]
+    assert read("id,transcript|a,sit SIT|b,sit")[0].transcript == ["sit", "sit"]
+
+
 def test_a_lone_recording_needs_no_id_and_takes_its_rate_from_the_settings(read):
     truths = read("start,end,label|1.0,3,sit|3,7.5,stand", ["a"], rate=None, fps=10)
     assert truths == [Truth(segments=EXPECTED)]
