@@ -151,12 +151,10 @@ class Task(Component, ABC):
 
     def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
         """For each fold, a prediction per test sample. Test samples come without truth."""
-        for fold in folds:
-            fitted = pipeline.fit(fold.train)
-            yield [fitted.predict(sample) for sample in fold.test]
+        return (self.apply(pipeline.fit(fold.train), fold.test) for fold in folds)
 
     def apply(self, pipeline: TimedPipeline, samples: Sequence[Sample]) -> list[Prediction]:
-        """Predictions for new samples from a saved pipeline."""
+        """A fitted pipeline's predictions, for a test fold or for new samples."""
         return [pipeline.predict(sample) for sample in samples]
 
     @abstractmethod

@@ -38,9 +38,6 @@ class SegmentObjects(Task):
         """Each clip brings its own marks, so there is nothing to split."""
         return [Fold((), samples)]
 
-    def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
-        return (self.apply(pipeline.fit(fold.train), fold.test) for fold in folds)
-
     def apply(self, pipeline: TimedPipeline, samples: Sequence[Sample]) -> list[Prediction]:
         predictions = map(pipeline.predict, progress(samples, "Clips"))
         return [replace(p, overlays=outputs.MaskOverlays(p.masks or ())) for p in predictions]

@@ -1,6 +1,6 @@
 """The task `interest_points`: how well a detector keeps to the actor (thesis 6.1.4)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,10 +30,8 @@ class InterestPoints(Task):
             )
         return split.folds(usable, rng)
 
-    def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
-        for fold in folds:
-            fitted = pipeline.fit(fold.train)
-            yield [_with_points(fitted, sample) for sample in fold.test]
+    def apply(self, pipeline: TimedPipeline, samples: Sequence[Sample]) -> list[Prediction]:
+        return [_with_points(pipeline, sample) for sample in samples]
 
     def score(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
         inside, found = _counts(outcomes)

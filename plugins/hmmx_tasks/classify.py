@@ -62,7 +62,7 @@ class Classify(Task):
         votes = isinstance(pipeline.model, Voter)
         fits = self.shared_fits or (_VOTERS_FITS if votes else len(folds))
         if len(folds) <= max(fits, _EXACT_FOLDS) or not _leaves_one_out(folds):
-            return (self.apply(pipeline.fit(fold.train), fold.test) for fold in folds)
+            return super().run(pipeline, folds)
         if not votes:
             log.warning("With task.shared_fits, this leave-one-out is %d-fold validation.", fits)
         blocks = [self._share(pipeline, folds[i::fits]) for i in progress(range(fits), "Fits")]

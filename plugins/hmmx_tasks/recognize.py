@@ -53,10 +53,6 @@ class Recognize(Task):
             return [replace(sample, truth=Truth(transcript=_words(sample))) for sample in known]
         return known
 
-    def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
-        for fold in folds:
-            yield self.apply(pipeline.fit(fold.train), fold.test)
-
     def apply(self, pipeline: TimedPipeline, samples: Sequence[Sample]) -> list[Prediction]:
         return [_captioned(sample, pipeline.predict(sample)) for sample in samples]
 
