@@ -6,7 +6,7 @@ import numpy as np
 
 from hmmx.arrays import Array
 from hmmx.errors import DataError
-from hmmx.io.table import Table, read_cells, read_table
+from hmmx.io.table import Table, read_cells, under_header
 from hmmx.io.tracks import is_mot
 
 _CORNERS = ("left top right bottom", "x1 y1 x2 y2", "xmin ymin xmax ymax", "xtl ytl xbr ybr")
@@ -24,7 +24,7 @@ def read_boxes(path: Path, n_frames: int) -> Array:
     if is_mot(table):
         frames, boxes = table.numbers("0") - 1, _corners(table, ["2", "3", "4", "5"], sized=True)
     else:
-        table = read_table(path)
+        table = under_header(table)
         frames, boxes = _frames(table, n_frames), _named_corners(table)
     known = ~np.isnan(boxes).all(axis=1) & boxes.any(axis=1)  # trackers write zeros for "lost"
     repeated = np.ones(len(frames), dtype=bool)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from hmmx.arrays import Array
 from hmmx.errors import DataError
-from hmmx.io.table import Table, normal, read_cells, read_table
+from hmmx.io.table import Table, normal, read_cells, under_header
 from hmmx.io.tracks import deeplabcut_columns
 
 LIMB_JOINTS = tuple(
@@ -105,7 +105,7 @@ def _with_one_header(path: Path) -> Table:
     """The table, with DeepLabCut's rows of body parts and coordinates joined into names."""
     raw = read_cells(path)
     if not (found := deeplabcut_columns(raw)):
-        return read_table(path)
+        return under_header(raw)
     table, parts = found
     if len({individual for individual, _ in parts}) > 1:
         raise DataError(f"{path} holds several individuals. Keep one person's columns.")

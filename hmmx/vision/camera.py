@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from hmmx.arrays import Array
+from hmmx.vision import flow
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def camera_views(frames: Iterable[Array]) -> Array:
     views: list[Array] = []
     lost = 0
     for frame in frames:
-        grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+        grey = flow.grey(frame)
         if not views:
             views.append(np.eye(3))
             key, key_view, corners = grey, views[0], _corners(grey)
