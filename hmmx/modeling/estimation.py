@@ -41,12 +41,21 @@ def equal_parts(lengths: Iterable[int], n: int) -> Array:
     return np.concatenate([np.arange(size) * min(n, size) // size for size in lengths])
 
 
-def standardised(x: Array) -> Array:
-    """Columns of mean 0 and variance 1. Missing values and constant columns become 0."""
+def centre_and_spread(x: Array) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation, without its missing values.
+
+    The spread is 0 for a column that is empty, or constant but for rounding.
+    """
     known = ~np.isnan(x)
     counts = known.sum(axis=0).clip(1)
-    centre = np.where(known, x, 0.0).sum(axis=0) / counts
+    centre = np.where(known, x, 0.0).sum(axis=0, dtype=float) / counts
     gaps = np.where(known, x - centre, 0.0)
-    gaps -= known * (gaps.sum(axis=0) / counts)  # what rounding left of a large offset
-    spread = np.sqrt((gaps**2).sum(axis=0) / counts)
-    return gaps / np.where(spread > 1e-15 * np.abs(centre), spread, np.inf)
+    rest = gaps.sum(axis=0) / counts  # what rounding left of a large offset
+    spread = np.sqrt(((gaps - known * rest) ** 2).sum(axis=0) / counts)
+    return centre + rest, np.where(spread > 1e-14 * np.abs(centre), spread, 0.0)
+
+
+def standardised(x: Array) -> Array:
+    """Columns of mean 0 and variance 1. Missing values and constant columns become 0."""
+    centre, spread = centre_and_spread(x)
+    return np.nan_to_num(x - centre) / np.where(spread > 0, spread, np.inf)

@@ -4,9 +4,10 @@ from hmmx import hookimpl
 from hmmx_chains.context import Context, Standardise
 from hmmx_chains.durations import DURATIONS
 from hmmx_chains.emissions import EMISSIONS
+from hmmx_chains.features import NoFeature, Raw, Skeleton
 from hmmx_chains.models import MODELS
 from hmmx_chains.simulators import CoupledEvents, EventStreams
-from hmmx_chains.transforms import Deltas, Identity, NoFeature, Pca, Raw, Skeleton
+from hmmx_chains.transforms import Deltas, Identity, Pca
 from hmmx_chains.true_model import TrueModel
 
 

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from hmmx import ConfigError, DataError, Sample, Streams, Transform
 from hmmx.arrays import Array
+from hmmx.modeling.estimation import centre_and_spread
 from hmmx_stip.actor import MEMORY
 from hmmx_stip.encoder import Encoder, Points, sample_points, unit_vectors
 from hmmx_stip.vocabulary import Vocabulary
@@ -59,9 +60,8 @@ class Codebook(Transform):
             self.mean_, self.scale_ = rows.mean(axis=0), np.ones(rows.shape[1])
         else:
             rows = np.vstack([sample.streams["features"] for sample in train])
-            known = np.ma.masked_invalid(rows)
-            self.mean_, spread = known.mean(axis=0).filled(0.0), known.std(axis=0).filled(0.0)
-            self.scale_ = np.where(spread > 1e-14 * np.abs(self.mean_), spread, np.inf)
+            self.mean_, spread = centre_and_spread(rows)
+            self.scale_ = np.where(spread > 0, spread, np.inf)
         self.alphabet_ = Vocabulary.learn((rows - self.mean_) / self.scale_, self.n_words, rng)
 
     @property

@@ -9,6 +9,7 @@ from annotated_types import Gt, Interval
 
 from hmmx import Decode, Streams
 from hmmx.arrays import Array, floats
+from hmmx.modeling.estimation import centre_and_spread
 from hmmx_trajectories.alignment import align_all, pack, unmatched, warp
 from hmmx_trajectories.comparer import Comparer, Link
 
@@ -21,11 +22,9 @@ class Elastic(Comparer):
 
     def survey(self, train: Sequence[Streams]) -> None:
         """Columns count alike, whatever their units, unless the feature has weighted them."""
-        x = np.ma.masked_invalid(np.vstack([self._frames(streams) for streams in train]))
-        self.mean_, spread = x.mean(axis=0).filled(0.0), x.std(axis=0).filled(0.0)
-        varies = spread > 1e-12 * np.abs(self.mean_)
-        self.unit_ = np.where(varies & (not train[0].get("scaled")), spread, 1.0)
-        self.spread_ = float(np.linalg.norm(spread * varies / self.unit_)) or 1.0
+        self.mean_, spread = centre_and_spread(np.vstack([self._frames(s) for s in train]))
+        self.unit_ = np.where((spread > 0) & (not train[0].get("scaled")), spread, 1.0)
+        self.spread_ = float(np.linalg.norm(spread / self.unit_)) or 1.0
 
     def summarise(self, streams: Streams) -> Array:
         x = (self._frames(streams) - self.mean_) / self.unit_

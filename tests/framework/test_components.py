@@ -1,7 +1,8 @@
 import pytest
 
 from hmmx import testing
-from hmmx_chains.transforms import Deltas, Identity, Pca, Raw
+from hmmx_chains.features import Raw
+from hmmx_chains.transforms import Deltas, Identity, Pca
 from hmmx_datasets.demo import Demo
 from hmmx_decoders.exact import Posterior, Viterbi
 from hmmx_pose.silhouette import Silhouette

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from hmmx import ConfigError, DataError, Sample, Truth, testing
 from hmmx.samples import segments_of
 from hmmx_chains.context import Context, Standardise
-from hmmx_chains.transforms import Skeleton
+from hmmx_chains.features import Skeleton
 
 JOINTS = {
     "signal": np.array([[1.0, 2, 10, 20, 7]]),

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from hmmx.arrays import Array
 from hmmx.errors import ConfigError, DataError, suggest
 from hmmx.modeling.emissions.base import Emission, require_columns
+from hmmx.modeling.estimation import centre_and_spread
 
 _LEAST_POSTERIOR = 1e-6  # trees and neighbours answer zero, which would forbid a state
 _DONORS, _NEIGHBOURS = 512, 8
@@ -42,13 +43,12 @@ class Classifier(Emission):
         if not used.any():
             raise DataError("The classifier has no frame with a value to learn from.")
         x, states = x[used], weights[used].argmax(axis=1)
-        columns = np.ma.masked_invalid(x)
-        spread = columns.std(axis=0).filled(0.0)
+        centre, spread = centre_and_spread(x)
         self.units_ = np.where(spread > 0, spread, 1.0)
         complete = np.flatnonzero(~missing[used].any(axis=1))
         donors = complete if len(complete) >= _NEIGHBOURS else np.arange(len(x))
         donors = donors[:: -(-len(donors) // _DONORS)]
-        self.donors_ = np.where(np.isnan(x[donors]), columns.mean(axis=0).filled(0.0), x[donors])
+        self.donors_ = np.where(np.isnan(x[donors]), centre, x[donors])
         holed = np.isnan(x).any(axis=1)
         x[holed] = self._completions(x[holed]).mean(axis=1)
         self.priors_ = np.bincount(states, minlength=weights.shape[1]) / len(x)
