@@ -52,8 +52,13 @@ def sequences_of(table: Table, layout: Layout, quiet: bool = False) -> list[Samp
     """The sequences of one table. Without an id column there is one, whose id is empty."""
     ids, order, starts = _arrange(table, layout)
     observed = layout.observed(table, order, starts, quiet)
-    signals = np.split(np.column_stack(list(observed.values()))[order], starts[1:])
-    description = describe(list(observed), layout.channels)
+    description, rows = (
+        describe(list(observed), layout.channels),
+        np.empty((len(order), len(observed))),
+    )
+    for i, name in enumerate(list(observed)):
+        rows[:, i] = observed.pop(name)[order]
+    signals = np.split(rows, starts[1:])
     labels = layout.column(table, "label")
     truths = [Truth()] * len(ids) if labels is None else _truths(labels[order], starts)
     groups, parts = (_per_sequence(table, layout, r, order, starts) for r in ("group", "split"))
@@ -94,9 +99,10 @@ def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
     ids = layout.column(table, "id")
     if ids is not None and (ids == "").any():
         raise table.error(int((ids == "").argmax()), "the id is empty.")
+    codes, found = (np.zeros(len(table), int), [""]) if ids is None else pd.factorize(ids)
     # Sorted, so that the order of the rows changes nothing, not even the folds.
-    names = [""] if ids is None else sorted(set(ids), key=lambda name: (natural_key(name), name))
-    codes = np.zeros(len(table), int) if ids is None else pd.Index(names).get_indexer(ids)
+    names = sorted(found, key=lambda name: (natural_key(name), name))
+    codes = pd.Index(names).get_indexer(found)[codes]
     listed = {normal(name) for name in (*layout.ignore, *(layout.observations or ()))}
     clocks = [
         n for n in table.columns if CLOCK.fullmatch(n) and n not in listed and table.is_time(n)

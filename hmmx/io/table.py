@@ -7,7 +7,7 @@ import re
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, zip_longest
@@ -28,6 +28,7 @@ _MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "-", "#n/a")
 _SPACED = "[ \u00a0\u202f'’](\\d{3})\\b"  # thousands, as in 1 234
 _SUMMARIES = ("total", "totals", "total:", "grand total")
 _TOP = 60  # the rows that the separator and the header are judged by
+_ROWS = 50_000  # worked on at once, since every step copies them
 
 
 def normal(name: str) -> str:
@@ -62,10 +63,12 @@ class Table:
 
     def numbers(self, name: str) -> Array:
         """A column as float64, with NaN for empty cells."""
-        values, bad = self._parse(name)
-        if bad.any():
-            first = int(bad.argmax())
-            raise self.error(first, f"'{self.text(name)[first]}' under '{name}' is not a number.")
+        values = np.empty(len(self))
+        for first, cells in self._parts(name):
+            values[first : first + len(cells)], bad = self._parse(cells)
+            if bad.any():
+                cause = f"'{cells.iloc[bad.argmax()]}' under '{name}' is not a number."
+                raise self.error(first + int(bad.argmax()), cause)
         return values
 
     def times(self, name: str) -> Array:
@@ -81,25 +84,32 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether most filled cells are numbers. `numbers` then reports the rest."""
-        column = self._column(name)
-        filled = column[~column.str.lower().isin(_MISSING)].head(1000)
+        filled = self._first_filled(name)
         return bool(filled.str.match(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?$").mean() > 0.5)
 
     def is_blank(self, name: str) -> bool:
-        return bool(self._column(name).str.lower().isin(_MISSING).all())
+        return self._first_filled(name).empty
 
     def is_time(self, name: str) -> bool:
         """Whether `times` can read the column."""
-        iso = self._column(name).str.fullmatch(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d([.+Z-]\S*)?")
-        return self.is_numeric(name) or bool(iso.all())
+        iso = r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d([.+Z-]\S*)?"
+        return self.is_numeric(name) or bool(self._column(name).str.fullmatch(iso).all())
 
     def _column(self, name: str) -> pd.Series:
         if name not in self:
             raise DataError(f"{self.path} has no column '{name}'. {suggest(name, self.columns)}")
         return self.cells[normal(name)]
 
-    def _parse(self, name: str) -> tuple[Array, Array]:
-        column = self._column(name).str.replace("−", "-").str.replace(_SPACED, r"\1", regex=True)
+    def _parts(self, name: str) -> Iterator[tuple[int, pd.Series]]:
+        column = self._column(name)
+        return ((first, column.iloc[first : first + _ROWS]) for first in range(0, len(self), _ROWS))
+
+    def _first_filled(self, name: str) -> pd.Series:
+        filled = (cells[~cells.str.lower().isin(_MISSING)] for _, cells in self._parts(name))
+        return next(filter(len, filled), pd.Series(dtype=str)).head(1000)
+
+    def _parse(self, cells: pd.Series) -> tuple[Array, Array]:
+        column = cells.str.replace("−", "-").str.replace(_SPACED, r"\1", regex=True)
         if column.str.contains(",", regex=False).any():
             if self._decimal_comma:
                 column = column.str.replace(r"\.(\d{3})", r"\1", regex=True).str.replace(",", ".")
@@ -148,7 +158,7 @@ def parse_cells(text: str, path: Path) -> Table:
             io.TextIOWrapper(io.BytesIO(unicodedata.normalize("NFC", text).encode()), "utf-8"),
             separator,
         )
-        chunks = iter(lambda: list(islice(rows, 50_000)), [])
+        chunks = iter(lambda: list(islice(rows, _ROWS)), [])
         cells = [_stripped(pd.DataFrame(_columns(chunk), dtype=str)) for chunk in chunks]
     except csv.Error as error:
         raise DataError(f"{path} is not a table: {error}.") from error
