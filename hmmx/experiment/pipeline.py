@@ -30,6 +30,12 @@ def apply_step(step: Feature, streams: Streams, output: Streams | None = None) -
     return merged
 
 
+def _whole(sample: Sample) -> Sample:
+    if sample.truth.label is None or sample.truth.segments is None:
+        return sample
+    return replace(sample, truth=replace(sample.truth, segments=None))
+
+
 @dataclass(eq=False)
 class Pipeline(Component):
     """What a run fits. `data` knows how to read new files, and `task` what to make of them."""
@@ -52,6 +58,9 @@ class Pipeline(Component):
             for name in ("columns", "channels")
             if train and name in train[0].streams
         }
+        fitted.model.goal_ = next(goal for goal in self.task.needs if goal in self.model.gives)
+        if fitted.model.goal_ == "label":  # it holds for the whole clip, whichever rows bear it
+            train = [_whole(sample) for sample in train]
         for index, step in enumerate(fitted.steps):
             step.fit(train, rng)
             train = [
@@ -63,7 +72,6 @@ class Pipeline(Component):
                 for sample in train
                 for n, more in enumerate(step.augment(sample.streams))
             ]
-        fitted.model.goal_ = next(goal for goal in self.task.needs if goal in self.model.gives)
         fitted.model.fit(train, rng)
         return fitted
 
@@ -80,7 +88,10 @@ class Pipeline(Component):
         signal = streams["signal"]
         if given is not None and tuple(given) != tuple(known):
             if missing := [name for name in known if name not in given]:
-                raise DataError(f"The model needs the columns {', '.join(missing)}.")
+                found = ", ".join(given[:20])
+                raise DataError(
+                    f"The model needs the columns {', '.join(missing)}. Found: {found}."
+                )
             signal = signal[..., [given.index(name) for name in known]]
         if signal.shape[-1] != len(known):
             raise DataError(f"The model takes {len(known)} columns, not {signal.shape[-1]}.")

@@ -21,6 +21,8 @@ _UNIT = r"(_?(id|idx|no|nr|num|number|index|s|sec|seconds|ms|us|ns|\(.*\)|\[.*\]
 CLOCK = re.compile(r"(time|time_?stamp|date_?time|frames?)" + _UNIT)
 # These may also be a temperature or a finger, so they count as clocks only if they never go back.
 _PERHAPS_CLOCK = re.compile(r"(t|date|index|idx|row|sample|step|secs?|seconds|ms)" + _UNIT)
+_PERHAPS_ID = re.compile(r"(trial|sequence|seq|series|recording|clip|take|instance)" + _UNIT)
+_PERHAPS_GROUP = re.compile(r"(subject|person|participant|user|speaker|signer|patient)" + _UNIT)
 
 
 @dataclass
@@ -45,6 +47,21 @@ class Layout:
             return table.text(self.columns.get(role, role))
         return None
 
+    def ids(self, table: Table) -> Array | None:
+        """Each row's sequence. An id that stands on one row holds for the empty cells below it."""
+        if (ids := self.column(table, "id")) is None:
+            for name in filter(_PERHAPS_ID.fullmatch, self.candidates(table.columns)):
+                if self.observations is None and 1 < len(set(table.text(name))) <= len(table) / 2:
+                    raise DataError(
+                        f"{table.path} has no id, but '{name}' may tell sequences apart. If it "
+                        f"does, call it id or set data.columns.id={name}; if not, leave it out."
+                    )
+        elif not (filled := ids != "").all():
+            if not filled[0] or len(set(ids[filled])) < filled.sum():
+                raise table.error(int(filled.argmin()), "the id is empty.")
+            return ids[filled][np.cumsum(filled) - 1]
+        return ids
+
     def candidates(self, names: Sequence[str]) -> list[str]:
         """The columns that have no role and are not ignored; only those asked for, if any are."""
         taken = {normal(name) for name in (*ROLES, *self.columns.values())}
@@ -61,6 +78,8 @@ class Layout:
             return {name: table.numbers(name) for name in names}
         kept, notes = {}, []
         for name in names:
+            if _PERHAPS_GROUP.fullmatch(name) and self.column(table, "group") is None:
+                notes.append(f"to test on each '{name}' unseen, set data.columns.group={name}")
             if not table.is_numeric(name) and not table.is_blank(name):
                 notes.append(f"'{name}' is left out: it holds no numbers")
                 continue

@@ -61,10 +61,10 @@ def safe_name(text: str) -> str:
     return re.sub(r"[^\w.,()+\- ]|^\.", "_", text)[:120] or "_"
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, kind: str = "text") -> str:
     readings = from_path(require(path), cp_isolation=_ENCODINGS, threshold=float("inf"))
     if not readings:
-        raise DataError(f"{path} is not text. Save it as UTF-8.")
+        raise DataError(f"{path} is not {kind}. If it is meant to be, save it as UTF-8.")
     return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 

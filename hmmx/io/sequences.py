@@ -96,9 +96,7 @@ def _aligned(sample: Sample, first: Sample, file: Path, first_file: Path) -> Sam
 
 def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
     """The ids, the rows sorted by sequence and frame, and where each sequence starts in them."""
-    ids = layout.column(table, "id")
-    if ids is not None and (ids == "").any():
-        raise table.error(int((ids == "").argmax()), "the id is empty.")
+    ids = layout.ids(table)
     codes, found = (np.zeros(len(table), int), [""]) if ids is None else pd.factorize(ids)
     # Sorted, so that the order of the rows changes nothing, not even the folds.
     names = sorted(found, key=lambda name: (natural_key(name), name))

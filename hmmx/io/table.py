@@ -9,7 +9,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -141,12 +141,29 @@ class Table:
 def read_cells(path: Path) -> Table:
     """Every filled row of a file, under the column names "0", "1" and so on."""
     if path.suffix.lower() != ".xlsx":
-        return parse_cells(read_text(path), path)
+        return parse_cells(read_text(path, f"a table ({', '.join(SUFFIXES)})"), path)
     try:
-        cells = pd.read_excel(require(path), header=None, dtype=str, na_filter=False)
+        with pd.ExcelFile(require(path)) as book:
+            read = partial(book.parse, header=None, dtype=str, na_filter=False)
+            cells, tops = read(), {name: read(name, nrows=_TOP) for name in book.sheet_names[1:]}
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise DataError(f"{path} is damaged or not a workbook: {error}") from error
+    for name, top in tops.items():
+        if _top_rows(top) & _top_rows(cells):
+            raise DataError(
+                f"{path} goes on in the sheet '{name}'. Save each sheet as a file in one folder, "
+                "or join them under one header."
+            )
+        if not top.empty:
+            log.warning("%s: the sheet '%s' is left out; only the first is read.", path.name, name)
     return _filled(_stripped(cells), path, ",")
+
+
+def _top_rows(cells: pd.DataFrame) -> set[frozenset[str]]:
+    """Two sheets that share one of these share a header or a title."""
+    return {frozenset(map(normal, row)) - {""} for row in cells.head(_TOP).to_numpy()} - {
+        frozenset()
+    }
 
 
 def parse_cells(text: str, path: Path) -> Table:

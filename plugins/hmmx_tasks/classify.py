@@ -1,6 +1,7 @@
 """One label for each sample."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,6 +57,10 @@ class Classify(Task):
                     "names another), and files a folder per label. task=cluster and task=detect "
                     "need no labels."
                 )
+        counts = Counter(sample.truth.label for sample in samples)
+        lone = [f"'{label}'" for label, count in counts.items() if count == 1 and label]
+        if 0 < len(lone) < len(counts) / 2:
+            log.warning("Only one sample is called %s. Is it misspelt?", ", ".join(lone[:10]))
         return split.folds(samples, rng)
 
     def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:

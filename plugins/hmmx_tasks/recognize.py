@@ -34,6 +34,7 @@ class Recognize(Task):
         known = [sample for sample in samples if _words(sample) is not None]
         if not known or self.supervision == "none":
             return [Fold([sample.without_truth() for sample in samples], samples)]
+        _refuse_lone_rows([sample for sample in known if sample.part != "test"])
         if any(sample.part for sample in samples):
             folds = list(split.folds(samples, rng))
         else:
@@ -105,6 +106,16 @@ class Recognize(Task):
             return outcome._replace(prediction=replace(outcome.prediction, segments=segments))
 
         return [renamed(outcome) for outcome in outcomes]
+
+
+def _refuse_lone_rows(samples: Sequence[Sample]) -> None:
+    """Spreadsheets often name a stretch on its first row alone, or in one merged cell."""
+    lengths = [end - start for s in samples for start, end, _ in s.truth.segments or ()]
+    if set(lengths) == {1} and 2 * len(lengths) <= sum(sample.n_frames for sample in samples):
+        raise DataError(
+            "Every label stands on a single frame, so the frames after it would be background. "
+            "Fill each label down over its frames, or give starts and ends with data.segments=."
+        )
 
 
 def _foreground(segments: Iterable[Segment]) -> list[Segment]:

@@ -82,10 +82,41 @@ def test_a_workbook_reads_like_a_clean_table():
     assert read(None, "t.xlsx") == EXPECTED
 
 
+def test_other_sheets_are_never_lost_in_silence(caplog):
+    read(CLEAN)
+    for name, second in (("notes", pd.DataFrame({"by": ["ann"]})), ("day2", pd.read_csv("t.csv"))):
+        with pd.ExcelWriter(f"{name}.xlsx") as book:
+            pd.read_csv("t.csv").to_excel(book, index=False)
+            second.to_excel(book, sheet_name=name, index=False)
+    assert read(None, "notes.xlsx") == EXPECTED
+    assert "the sheet 'notes' is left out" in caplog.text
+    with pytest.raises(DataError, match="goes on in the sheet 'day2'"):
+        read(None, "day2.xlsx")
+
+
+def test_ids_and_labels_on_first_rows_alone_classify_like_full_ones(experiment, table):
+    rows = pd.read_csv(table)
+    rows.loc[rows.frame > 0, ["id", "label", "group"]] = None
+    rows.to_csv("merged.csv", index=False)
+    found = []
+    for path in (table, "merged.csv"):
+        experiment("experiment=sequences", f"data.path={path}")
+        found.append(Path("artifacts/predictions.csv").read_text())
+    assert found[0] == found[1]
+    with pytest.raises(DataError, match="Every label stands on a single frame"):
+        experiment("experiment=continuous", "data.path=merged.csv")
+
+
+def test_a_fault_far_down_a_long_table_names_its_row():
+    with pytest.raises(DataError, match="row 60002: 'oops'"):
+        read("x,y\n" + ",1\n" * 55_000 + "2,1\n" * 5000 + "oops,1\n")
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("", "t.csv is empty"),
+        ("Trial,x\n1,5\n1,6\n2,7\n2,8\n", "'trial' may tell sequences apart"),
         (HEADER, "no rows"),
         ("\n".join(["1.5,2.5", "3,4"]), "row 1: these are numbers"),
         (CLEAN.replace("2.25", "2.2.5"), "row 3: '2.2.5' under 'x' is not a number"),
