@@ -1,6 +1,7 @@
 """Apply a saved model to new videos, tables or tracks."""
 
 import json
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ _SHOWN = 20
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", help="a run's id, or a .hmmx file")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files or folders")
-    parser.add_argument("--output", type=Path, default=Path("predictions"), metavar="DIR")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="by default ./predictions")
     parser.add_argument("--videos", type=int, default=4, metavar="N", help="overlay videos to draw")
     parser.add_argument(
         "--follow",
@@ -30,22 +31,25 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
+    for word in args.inputs:
+        if re.match(r"[\w./]+=", word) and not Path(word).exists():
+            raise ConfigError(f"{word}: a saved model keeps the settings that it was trained with.")
     model = load(args.model, args.runs_dir)
     if args.follow:
-        if len(args.inputs) > 1:
-            raise ConfigError("--follow takes one input.")
+        if len(args.inputs) > 1 or args.output:
+            raise ConfigError("--follow takes one input and no --output: redirect what it prints.")
         columns = model.pipeline.description_.get("columns")
         for start, end, label in model.follow(follow(args.inputs[0], columns, args.idle)):
             print(
                 json.dumps({"start": int(start), "end": int(end), "predicted": label}), flush=True
             )
         return
-    target = args.output / "predictions.csv"
+    target = (args.output or Path("predictions")) / "predictions.csv"
     if any(target.resolve() == Path(name).resolve() for name in args.inputs):
         raise ConfigError(
             f"{target} is an input and would be overwritten. Choose another --output."
         )
-    table = model.predict(args.inputs, args.output, args.videos)
+    table = model.predict(args.inputs, target.parent, args.videos)
     head = table[[name for name in table if not name.startswith("score_")]].head(_SHOWN)
     cells = head.astype(object).map(lambda v: number(v) if isinstance(v, float) else str(v))
     show_table(list(head), cells.to_numpy().tolist())

@@ -7,8 +7,8 @@ hmmx list [KIND]            components and experiments
 hmmx compare [SWEEP]        the latest sweep as a ranked table
 hmmx ui                     the runs in MLflow's UI
 hmmx rerun RUN_ID           the same experiment again
-  hmmx predict MODEL INPUT... a saved model on new files
-  hmmx new-plugin NAME        a package to start your own plugin from
+hmmx predict MODEL INPUT... a saved model on new files
+hmmx new-plugin NAME        a package to start your own plugin from
 """
 
 import sys

@@ -29,6 +29,8 @@ def run(*overrides: str) -> "Result":
 
 def plan(*overrides: str) -> Plan:
     """The checked components of an experiment, without running it."""
+    if not all(isinstance(override, str) for override in overrides):
+        raise ConfigError('Give each override as a string of its own: run("a=1", "b=2").')
     with config_errors():
         loader = create_hydra().config_loader
         config = loader.load_configuration(CONFIG, [as_typed(o) for o in overrides], RunMode.RUN)

@@ -13,7 +13,7 @@ from hmmx.arrays import Array
 from hmmx.errors import DataError
 from hmmx.io.files import list_folder, require
 from hmmx.io.table import normal, parse_cells, under_header
-from hmmx.io.video import IMAGE_SUFFIXES, frame_rate, open_video, read_image
+from hmmx.io.video import IMAGE_SUFFIXES, VIDEO_SUFFIXES, frame_rate, open_video, read_image
 from hmmx.samples import Streams
 from hmmx.streaming import frames_of
 
@@ -75,6 +75,8 @@ def _new_images(folder: Path, idle: float | None) -> Iterator[Array]:
 
 
 def _rows(source: str, columns: Sequence[str], idle: float | None) -> Iterator[Array]:
+    if Path(source).suffix.lower() in (".xlsx", *VIDEO_SUFFIXES) or Path(source).is_dir():
+        raise DataError(f"This model follows a table in text form, such as CSV; {source} is none.")
     header, skipped = "", 0
     for lines in _whole_lines(source, idle):
         while lines and not header:  # a title may stand above it

@@ -97,6 +97,29 @@ def test_predict_takes_columns_by_name(model, table, command):
     assert "needs the columns y" in command("predict", model, "new.csv")
 
 
+def test_predict_says_what_it_does_not_use(model, table, command, caplog):
+    rows = pd.read_csv(table)
+    found = hmmx.load(model).predict(rows.assign(y=np.nan, extra=1).set_index("id"))
+    assert set(found.id) == set(rows.id)
+    assert "does not use the columns extra" in caplog.text
+    assert "'y' is empty in 12 of 12 samples" in caplog.text
+    assert "keeps the settings" in command("predict", model, table, "data.columns.id=trial")
+
+
+def test_follow_takes_rows_by_name_or_by_place(model, table):
+    rows, follow = pd.read_csv(table).tail(24), hmmx.load(model).follow
+    turned = rows[["y", "frame", "x"]].rename(columns=str.upper)
+    for frames in (
+        rows[["x", "y"]].to_numpy(),
+        turned,
+        turned.to_dict("records"),
+        ({"signal": row} for _, row in turned.iterrows()),
+    ):
+        assert [segment.label for segment in follow(frames)] == ["swing"] * 24
+    with pytest.raises(hmmx.DataError, match="lacks the columns y"):
+        list(follow(rows[["x"]]))
+
+
 def test_predict_takes_arrays_and_tells_namesakes_apart(model, table):
     swing = toy_samples(seed=1)[-1].streams["signal"]
     assert list(hmmx.load(model).predict([swing, swing]).predicted) == ["swing"] * 2
