@@ -160,6 +160,8 @@ class Loader(ConfigLoaderImpl):
                 owner = f"{'/'.join(names[:depth])}={node.name}" if depth else "hmmx"
                 known = [*node.keys(), *(() if depth else KINDS)]
                 cure = suggest(name, set(map(str, known)) - {"name"})
+                if key == "data.path":
+                    cure = "For your own files, add experiment=actions, sequences or the like."
                 self.unused[key] = f"{key}: {owner} has no setting '{name}'. {cure}"
                 return
             if "/".join(names[: depth + 1]) not in (*GROUPS, *PARTS) or not node[name]:

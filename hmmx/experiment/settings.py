@@ -76,7 +76,9 @@ def checked(key: str, value: Any, cls: Any, name: str) -> Any:
         return _absolute(_adapter(cls, name).validate_python([value])[0])
     except ValidationError as error:
         causes = dict.fromkeys(problem["msg"] for problem in error.errors())
-        raise ConfigError(f"{key}={value} is not valid. {'; or: '.join(causes)}.") from None
+        listed = isinstance(value, str) and value.startswith("[")
+        cure = """ Quote items that hold brackets, as in '["Time (s)"]'.""" if listed else ""
+        raise ConfigError(f"{key}={value} is not valid. {'; or: '.join(causes)}.{cure}") from None
 
 
 def _absolute(value: Any) -> Any:

@@ -86,6 +86,13 @@ def test_a_mismatch_says_what_would_fit():
         plan("feature=raw")
 
 
+def test_what_would_fit_does_fit():
+    clips = "experiment=actions", "data.path=."
+    with pytest.raises(MismatchError, match="data.masks=...; or task=classify, recognize.$"):
+        plan(*clips, "task=interest_points")
+    assert plan(*clips, "task=interest_points", "data.masks=.").choices["task"] == "interest_points"
+
+
 @pytest.mark.parametrize(
     "name", ["my data (1), é 动 [x].csv", "a=b #&~'.csv", "${x}.csv", "1,2", 'q"\\.csv', "007"]
 )
