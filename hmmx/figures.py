@@ -28,3 +28,9 @@ def figure(path: Path, width: float = 7.0, height: float = 4.5) -> Iterator["Fig
         yield canvas
         path.parent.mkdir(parents=True, exist_ok=True)
         canvas.savefig(path, dpi=130)
+
+
+def shortened(text: str, length: int = 40) -> str:
+    """Names often differ at their ends, so a long one loses its middle."""
+    half = (length - 1) // 2
+    return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"

@@ -17,10 +17,11 @@ from hmmx.cli.output import add_runs_dir, number, show_table
 from hmmx.errors import ConfigError
 from hmmx.experiment.ranking import Row, differing, find_sweep, finished_runs, rank, reports_of
 from hmmx.experiment.record import open_settled
-from hmmx.figures import figure
+from hmmx.figures import figure, shortened
 from hmmx.io.table import write_table
 
 _COLOURS = 10  # the best rows get a colour and a line in the legend
+_LEGEND_WIDTH = 140  # letters
 _COSTS = {
     "fps": "frames a second",
     "latency_frames": "latency in frames",
@@ -111,28 +112,51 @@ def _cells(rows: Sequence[Row]) -> list[list[str]]:
 
 def _plot(rows: Sequence[Row], path: Path) -> None:
     """The ranking metric, and accuracy if that is another, against each cost."""
-    ranked, settings = rows[0].metric, differing(rows)
+    from matplotlib.ticker import MaxNLocator, NullFormatter
+
+    ranked, names = rows[0].metric, _names(rows[:_COLOURS])
     metrics = [m for m in dict.fromkeys([ranked, "accuracy"]) if not np.isnan(rows[0].mean(m))]
-    legend_lines = (min(len(rows), _COLOURS) + 1) // 2
-    with figure(path, 10, 0.8 + 2.8 * len(metrics) + 0.2 * legend_lines) as canvas:
+    columns = 2 if max(map(len, names)) <= _LEGEND_WIDTH // 2 - 10 else 1
+    with figure(path, 10, 0.8 + 2.8 * len(metrics) + 0.2 * len(names) / columns) as canvas:
         panels = canvas.subplots(len(metrics), len(_COSTS), sharey="row", squeeze=False)
         for axes, (metric, cost) in zip(panels.flat, product(metrics, _COSTS), strict=True):
             costs = np.array([row.mean(cost) for row in rows])
             for i, row in enumerate(rows):
-                name = " ".join(f"{k}={row.params[k]}" for k in settings if k in row.params)
-                listed = i < _COLOURS and axes is panels[0, 0]
                 axes.errorbar(
                     costs[i],
                     row.mean(metric),
                     np.nan_to_num(row.margin()) if metric == ranked else None,
                     fmt="o",
-                    color=f"C{i}" if i < _COLOURS else "0.7",
+                    color=f"C{i}" if i < _COLOURS else "0.8",
                     elinewidth=0.6,
-                    label=f"{i + 1}  {name[:70]}" if listed else None,
+                    label=names[i] if i < _COLOURS and axes is panels[0, 0] else None,
+                    zorder=2 + len(rows) - i,  # the better on top
                 )
-            wide = costs.min() > 0 and costs.max() > 20 * costs.min()
-            axes.set(xlabel=_COSTS[cost], ylabel=metric, xscale="log" if wide else "linear")
+            if costs.min() > 0 and costs.max() > 20 * costs.min():
+                axes.set_xscale("log")
+                axes.xaxis.set_minor_formatter(NullFormatter())
+            else:
+                axes.xaxis.set_major_locator(MaxNLocator(4))
+            axes.set(xlabel=_COSTS[cost], ylabel=metric)
             axes.xaxis.set_major_formatter("{x:,g}")  # a log axis would write TeX
             axes.label_outer()
             axes.grid(alpha=0.25)
-        canvas.legend(loc="outside lower center", ncols=2, fontsize=8)
+        for axes, metric in zip(panels[:, 0], metrics, strict=True):
+            low, high = axes.get_ylim()
+            if low < 1 < high and all(row.mean(metric) <= 1 for row in rows):  # a share
+                axes.set_ylim(low, 1 + 0.05 * (1 - low))
+        canvas.legend(loc="outside lower center", ncols=columns, fontsize=8)
+
+
+def _names(rows: Sequence[Row]) -> list[str]:
+    """Each row's rank, and the settings that tell these rows apart."""
+    keys = differing(rows)
+    texts = (
+        " ".join(
+            f"{k}={shortened(row.params[k], 30)}"
+            for k in keys
+            if row.params.get(k, "None") != "None"
+        )
+        for row in rows
+    )
+    return [f"{i}  {shortened(text, _LEGEND_WIDTH)}" for i, text in enumerate(texts, 1)]

@@ -77,9 +77,12 @@ def rank(runs: Iterable[Any]) -> list[Row]:
         alike[key].setdefault(run.data.params["seed"], run)
     rows = [Row(list(by_seed.values())) for by_seed in alike.values()]
     rows.sort(key=lambda row: (not row.metric, row.metric, -np.nan_to_num(row.mean(row.metric))))
-    best: dict[Any, Row] = {}
+    rivals = defaultdict(list)
     for row in filter(lambda row: row.metric, rows):
-        row.verdict = _verdict(row, best.setdefault((row.metric, _data(row.runs[0])), row))
+        rivals[row.metric, _data(row.runs[0])].append(row)
+    for same in rivals.values():
+        for row in same if len(same) > 1 else ():  # alone on its data, a row has beaten nothing
+            row.verdict = _verdict(row, same[0])
     return rows
 
 

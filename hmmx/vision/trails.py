@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from hmmx.figures import figure
+from hmmx.figures import figure, shortened
 from hmmx.io.files import natural_key
 from hmmx.samples import Sample
 
 _PANELS = 24
 _TRACKS = 300  # of each kind in a panel; more would be a blot
+_NAMED = 8  # marked tracks in a panel, at most, that still get their ids
+_TAG = {"textcoords": "offset points", "size": 7, "bbox": {"color": "w", "alpha": 0.7, "pad": 1}}
 _MARK = "#d55e00"
 
 
@@ -23,7 +25,7 @@ def draw_tracks(
     marked: Sequence[bool] | None = None,
     meaning: str = "",
 ) -> None:
-    """A panel for each of the largest groups, with marked tracks in red. A dot is a start.
+    """A panel for each of the largest groups, with marked tracks in orange.
 
     Tracks that all come from one video lie over its first frame.
     """
@@ -48,22 +50,28 @@ def draw_tracks(
             if scene is not None:
                 axes.imshow(scene, alpha=0.5).sticky_edges.x.clear()
             _lines(axes, members.get((name, False), []), "#0072b2", 0.6)
-            _lines(axes, members.get((name, True), []), _MARK, 0.8)
-            axes.set(title=f"{name[:30]} ({counts[name]:,})", aspect="equal")
+            _lines(axes, members.get((name, True), []), _MARK, 0.8, named=True)
+            axes.set(title=f"{shortened(name, 30)} ({counts[name]:,})", aspect="equal")
             axes.tick_params(labelsize=7, labelleft=index % columns == 0)
         axes.use_sticky_edges = False
         axes.autoscale()
         axes.yaxis.set_inverted(True)  # as in a picture
-        notes = [f"red: {meaning}"] * bool(meaning)
+        notes = ["a dot is a start"] + [f"orange: {meaning}"] * bool(meaning)
         notes += [f"the largest {_PANELS} of {len(counts)} groups"] * (len(counts) > _PANELS)
         canvas.suptitle("; ".join(notes), fontsize=9)
 
 
-def _lines(axes: Any, samples: Sequence[Sample], colour: str, width: float) -> None:
+def _lines(
+    axes: Any, samples: Sequence[Sample], colour: str, width: float, named: bool = False
+) -> None:
     from matplotlib.collections import LineCollection
 
-    tracks = (sample.streams["track"] for sample in samples[:: len(samples) // _TRACKS + 1])
-    lines = [known for track in tracks if len(known := track[np.isfinite(track).all(axis=1)])]
+    tracks = {s.id: s.streams["track"] for s in samples[:: len(samples) // _TRACKS + 1]}
+    known = {name: track[np.isfinite(track).all(axis=1)] for name, track in tracks.items()}
+    lines = [line for line in known.values() if len(line)]
+    for name, line in known.items() if named and len(known) <= _NAMED else ():
+        if len(line):
+            axes.annotate(shortened(name, 15), line[0], (3, 3), **_TAG)
     if lines:
         faint = len(lines) > 20
         axes.add_collection(

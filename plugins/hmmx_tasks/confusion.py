@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hmmx.arrays import Array
-from hmmx.figures import figure
+from hmmx.figures import figure, shortened
 from hmmx.io.files import natural_key
 from hmmx.io.table import write_table
 
@@ -43,7 +43,7 @@ def draw_confusion(truth: Labels, predicted: Labels, folder: Path) -> None:
         canvas.colorbar(image, label="share of the true class", shrink=0.7)
         axes.set(xlabel="predicted", ylabel="true")
         if len(labels) <= 150:
-            names, size = [label[:30] for label in labels], min(9, 600 / len(labels))
+            names, size = [shortened(label, 30) for label in labels], min(9, 600 / len(labels))
             axes.set_xticks(range(len(labels)), names, rotation=90, fontsize=size)
             axes.set_yticks(range(len(labels)), names, fontsize=size)
         for i, j in np.argwhere(counts) if len(labels) <= 30 else ():

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hmmx import Outcome
-from hmmx.figures import figure
+from hmmx.figures import figure, shortened
 from hmmx.io.files import natural_key
 from hmmx.samples import BACKGROUND
 
@@ -18,6 +18,7 @@ def draw_timeline(outcomes: Sequence[Outcome], path: Path) -> None:
     from matplotlib import colormaps
     from matplotlib.patches import Patch
 
+    outcomes = sorted(outcomes, key=lambda outcome: natural_key(outcome.sample.id))
     count = min(len(outcomes), _RECORDINGS)
     shown = [outcomes[i * len(outcomes) // count] for i in range(count)]
     rows = [
@@ -49,7 +50,7 @@ def draw_timeline(outcomes: Sequence[Outcome], path: Path) -> None:
                 if letters := 150 * (end - start) // longest:
                     centred: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 6}
                     axes.text((start + end) / 2, y, label[:letters], **centred)
-        names = [f"{sample.id[-30:]}, {kind}" for sample, kind, _, _ in rows]
+        names = [f"{shortened(sample.id)}, {kind}" for sample, kind, _, _ in rows]
         axes.set_yticks([y for *_, y in rows], names, fontsize=8)
         axes.set(xlabel="frame", xlim=(0, longest), ylim=(rows[-1][3] + 0.8, rows[0][3] - 0.8))
         axes.tick_params(left=False)
@@ -58,5 +59,6 @@ def draw_timeline(outcomes: Sequence[Outcome], path: Path) -> None:
             axes.set_title(f"{count} of {len(outcomes)} recordings", loc="left", size=9)
         if labels and not named:
             patches = [Patch(color=colour) for colour in colours.values()]
-            short = [label[:20] for label in labels]
-            canvas.legend(patches, short, loc="outside upper center", ncols=min(len(labels), 7))
+            short = [shortened(label) for label in labels]
+            columns = min(len(labels), 140 // (max(map(len, short)) + 8))
+            canvas.legend(patches, short, loc="outside upper center", ncols=columns)

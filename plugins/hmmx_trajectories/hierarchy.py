@@ -9,7 +9,7 @@ from annotated_types import Ge
 
 from hmmx import ConfigError, DataError
 from hmmx.arrays import Array
-from hmmx.figures import figure
+from hmmx.figures import figure, shortened
 
 _MOST_CHOSEN = 50
 _SIZEABLE, _DISTINCT = 10, 0.65  # halving an even spread gives a silhouette of 0.62
@@ -122,9 +122,11 @@ def draw_dendrogram(tree: Array, count: int, names: list[str], path: Path) -> No
     with figure(path, 9, 4.5) as canvas:
         axes = canvas.subplots()
         if heights[-1]:
-            labels = [name[-20:] for name in names]
+            labels = [shortened(name, 20) for name in names]
             style = {"leaf_rotation": 90, "leaf_font_size": 7, "above_threshold_color": "grey"}
             dendrogram(tree, _LEAVES, "lastp", cut, labels=labels, ax=axes, **style)
         axes.axhline(cut, color="black", linestyle=":")
-        axes.set(title=f"{count} clusters", ylabel="distance at the merge")
-        axes.set_xlabel("samples, or in brackets their number")
+        axes.set(
+            title=f"cut at the dotted line into {count} clusters", ylabel="distance at the merge"
+        )
+        axes.set_xlabel("a sample's id, or (N) for a branch of N samples")
