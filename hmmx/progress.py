@@ -1,5 +1,6 @@
 """Progress bars. They show on a terminal only, and vanish when the work is done."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sized
 from functools import cache
@@ -36,3 +37,17 @@ def progress(items: Iterable[Item], title: str, total: int | None = None) -> Ite
         bars.remove_task(task)
         if not bars.tasks:
             bars.stop()
+
+
+def print_notes() -> None:
+    """Print warnings as plain lines, each once: folds and jobs would repeat them."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = (message := record.getMessage()) not in said
+        said.add(message)
+        return new
+
+    handler = logging.StreamHandler()
+    handler.addFilter(is_new)
+    logging.basicConfig(format="%(message)s", handlers=[handler])

@@ -1,7 +1,6 @@
 """The entry point: pick a command, and print a user's mistake without a traceback."""
 
 import argparse
-import logging
 import os
 import re
 import signal
@@ -11,6 +10,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from hmmx.errors import HmmxError
+from hmmx.progress import print_notes
 
 # Each module has `arguments(parser)` and `main(args)`. Only the one in use is imported.
 COMMANDS = {
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     # FFmpeg's and OpenCV's own complaints would bury the message that names the file.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
-    logging.basicConfig(format="%(message)s")
+    print_notes()
     for number in (signal.SIGINT, signal.SIGTERM):  # a shell starts background jobs deaf to SIGINT
         signal.signal(number, signal.default_int_handler)
     command = words.pop(0) if words and words[0] in COMMANDS else ""

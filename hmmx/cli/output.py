@@ -39,6 +39,7 @@ def show_result(result: "Result") -> None:
         for name, value in metrics.items()
         if not name.endswith("_std")
     ]
+    print(f"{result.protocol}\n")
     show_table(("metric", "value", "over folds" if spread else ""), rows)
     print(f"\nRun {result.run_id}\nIts files are in {result.artifacts}\nBrowse runs with: hmmx ui")
 

@@ -101,8 +101,11 @@ def _share_view(store: Store, key: str, sweep: Path | None) -> str:
         "orderByAsc": False,
     }
     if sweep:
-        view["searchFilter"] = filter_of(reports_of(sweep).values())
-        if len(json.dumps(view)) > 4900:  # more than a tag can hold
+        # Ids also find runs that it reused from others; the tag also finds those still to come.
+        reports = reports_of(sweep).values()
+        view["searchFilter"] = filter_of(reports)
+        too_long = len(json.dumps(view)) > 4900  # for a tag to hold
+        if too_long or all(report.status != "reused" for report in reports):
             view["searchFilter"] = f"tags.sweep = '{sweep.name}'"
     tag = f"mlflow.sharedViewState.{key}"
     store.client.set_experiment_tag(store.experiment, tag, json.dumps(view))

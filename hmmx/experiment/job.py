@@ -2,7 +2,6 @@
 
 import atexit
 import json
-import logging
 import os
 import signal
 import subprocess
@@ -22,6 +21,7 @@ from hmmx.errors import HmmxError, MismatchError, TrackingError
 from hmmx.experiment.evaluate import load_samples
 from hmmx.experiment.plan import Plan
 from hmmx.io.files import replacing
+from hmmx.progress import print_notes
 
 REPORT = "report.json"
 
@@ -125,7 +125,7 @@ def _serve() -> None:
         lines.put(b"")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    logging.basicConfig(format="%(message)s")
+    print_notes()
     threading.Thread(target=listen, daemon=True).start()
     for line in iter(lines.get, b""):
         job = Job(**json.loads(line))

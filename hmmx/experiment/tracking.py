@@ -28,6 +28,7 @@ class Result:
     metrics: Mapping[str, float]
     model: Predictor
     ranked_by: str | None
+    protocol: str
     artifacts: str  # a folder, or an address on a tracking server
 
 
@@ -76,11 +77,13 @@ def run_recorded(
             kept = f"The results are kept in {record.folder(runs_dir)}"
             raise TrackingError(f"{error} {kept}; the next hmmx command sends them.") from error
     model, where = Predictor(evaluation.model), local_path(run.artifact_uri)
-    return Result(run.run_id, evaluation.metrics, model, evaluation.ranked_by, where)
+    return Result(
+        run.run_id, evaluation.metrics, model, evaluation.ranked_by, evaluation.protocol, where
+    )
 
 
 def _note(record: Record, evaluation: Evaluation) -> None:
-    record.metrics = evaluation.metrics
+    record.metrics, record.tags["protocol"] = evaluation.metrics, evaluation.protocol
     if evaluation.ranked_by:
         record.tags["ranked_by"] = evaluation.ranked_by
         record.tags["parts"] = json.dumps(evaluation.parts)
