@@ -105,10 +105,8 @@ def studies() -> str:
         "thesis used KTH and videos of its own, so its figures are context. With "
         "`split.n_folds=3`, three people are tested at a time.",
         "## Points on the actor (figure 6.2)",
-        "A point is on the actor if it is inside the tight box of the given silhouette. `on_actor` "
-        "is the share of such points, `actor_points` their number per frame, and `good_frames` the "
-        "share of frames where they are at least five and at least 70% of the points. The thesis "
-        "finds STIP accurate but sparse, Harris and rank increase dense but inaccurate, and "
+        "[The method's page](../methods/stip.md#comparing-detectors) defines the metrics. The "
+        "thesis finds STIP accurate but sparse, Harris and rank increase dense but inaccurate, and "
         "TD-STIP both dense and accurate.",
         Sweep(
             f"{thirds} data.masks=true task=interest_points "
