@@ -150,7 +150,7 @@ def check_duration(duration: Duration) -> None:
 
 def check_dataset(dataset: Dataset) -> None:
     """Its samples have distinct ids, hold what it declares, and are the same each time."""
-    from hmmx.experiment.digest import digest
+    from hmmx.io.digest import digest
 
     samples = dataset.samples()
     assert len({sample.id for sample in samples}) == len(samples) > 0, "Ids must be distinct."

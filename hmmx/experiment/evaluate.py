@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 from hmmx.contracts import Task
 from hmmx.errors import DataError
 from hmmx.experiment.artifacts import write_artifacts
-from hmmx.experiment.cache import FeatureCache
-from hmmx.experiment.digest import digest
 from hmmx.experiment.joints import joint_error
 from hmmx.experiment.pipeline import Pipeline
 from hmmx.experiment.plan import Plan
 from hmmx.experiment.timing import Bench, peak_memory
 from hmmx.inference.threads import thread_limit
+from hmmx.io.cache import Cache
+from hmmx.io.digest import digest
 from hmmx.io.table import write_table
 from hmmx.progress import progress
 from hmmx.samples import Fold, Outcome, Sample
@@ -59,10 +59,14 @@ def load_samples(plan: Plan) -> Sequence[Sample]:
 
 def evaluate(plan: Plan, samples: Sequence[Sample], folder: Path) -> Evaluation:
     """Run the task over the folds, and write the artifacts into `folder`."""
+    with Cache(plan.options.runs_dir / "cache", plan.options.cache_gb * 2**30).in_use():
+        return _evaluate(plan, samples, folder)
+
+
+def _evaluate(plan: Plan, samples: Sequence[Sample], folder: Path) -> Evaluation:
     task, options = plan.pipeline.task, plan.options
     rng = np.random.default_rng(options.seed)
-    cache = FeatureCache(options.runs_dir / "cache", options.cache_gb * 2**30)
-    bench = Bench(plan.pipeline, options.seed, cache if options.cache_gb else None)
+    bench = Bench(plan.pipeline, options.seed)
     folds = task.folds(samples, plan.split, rng)
     held = [plan.split.hold_out(fold.train, rng) or Fold(fold.train, ()) for fold in folds]
     memory: dict[str, float] = {}

@@ -10,10 +10,9 @@ from importlib.metadata import entry_points, version
 from pathlib import Path
 from typing import Any
 
-from hmmx.experiment.digest import code_digest, digest
 from hmmx.experiment.plan import Plan
+from hmmx.io.digest import code_digest, digest, library_versions
 
-_PACKAGES = ("hmmx", "numpy", "numba", "scikit-learn", "mlflow", "hydra-core")
 _PLACES = ("runs_dir", "data_dir", "cache_gb", "force")  # keys that cannot change a result
 
 
@@ -35,7 +34,7 @@ def identity(plan: Plan, fingerprint: str) -> str:
     inner = [value for value in pipeline.model.get_params().values() if is_dataclass(value)]
     owners: list[Any] = [pipeline.data, *parts, *inner]
     code = [code_digest(owner.__class__) for owner in owners]
-    versions = [version(name) for name in _PACKAGES]
+    versions = library_versions()
     return digest([config, dict(plan.choices), fingerprint, parts, code, _core(), versions])
 
 
@@ -47,12 +46,10 @@ def _core() -> str:
 
 def environment() -> dict[str, str]:
     """Versions, hardware, and the git commit of the working folder."""
-    import cv2
-
     plugins = {point.dist.name for point in entry_points(group="hmmx") if point.dist}
-    tags = {f"version.{name}": version(name) for name in sorted({*_PACKAGES, *plugins})}
+    versions = {name: version(name) for name in {"hydra-core", "mlflow", *plugins}}
+    tags = {f"version.{name}": text for name, text in (versions | library_versions()).items()}
     tags |= {
-        "version.opencv": cv2.__version__,
         "version.python": platform.python_version(),
         "platform": platform.platform(),
         "mlflow.source.name": "hmmx",

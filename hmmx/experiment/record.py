@@ -18,8 +18,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from hmmx.experiment.digest import digest
 from hmmx.experiment.store import Store, tracking_errors, tracking_uri
+from hmmx.io.digest import digest
 from hmmx.io.files import replacing
 
 

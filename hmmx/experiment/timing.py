@@ -13,10 +13,14 @@ from numba.core import event
 
 from hmmx.arrays import Array
 from hmmx.contracts import Feature, Model
-from hmmx.experiment.cache import FeatureCache, Timed
 from hmmx.experiment.pipeline import Pipeline, apply_step
 from hmmx.inference.problems import Decoding
+from hmmx.inference.threads import thread_count
+from hmmx.io.cache import cached
 from hmmx.samples import Outcome, Prediction, Sample, Streams
+
+Timed = tuple[Streams, float]
+"""A feature's output, and the seconds that it first took."""
 
 
 @dataclass
@@ -68,7 +72,6 @@ class Bench:
 
     pipeline: Pipeline
     seed: int = 0
-    cache: FeatureCache | None = None
     remember: bool = True  # off where no sample comes twice
     ledger: Ledger = field(default_factory=Ledger)
     fitted: list[Pipeline] = field(default_factory=list)  # holds the latest fit
@@ -159,4 +162,5 @@ class Bench:
                 output = step(streams)
             return output, watch.seconds
 
-        return self.cache.get(step, streams, compute) if self.cache and step.cached else compute()
+        # The time that is kept holds only for as many threads.
+        return cached(step, [streams, thread_count()], compute) if step.cached else compute()

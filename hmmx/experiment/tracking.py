@@ -10,7 +10,6 @@ from pathlib import Path
 import yaml
 
 from hmmx.errors import MismatchError, TrackingError
-from hmmx.experiment.digest import digest
 from hmmx.experiment.evaluate import Evaluation, evaluate, load_samples, threads
 from hmmx.experiment.plan import Plan
 from hmmx.experiment.predictor import Predictor
@@ -19,6 +18,7 @@ from hmmx.experiment.pyfunc import write_model
 from hmmx.experiment.record import Record, open_settled, running_here
 from hmmx.experiment.store import Store, local_path, tracking_errors
 from hmmx.inference.threads import thread_count
+from hmmx.io.digest import digest
 from hmmx.samples import Sample
 
 

@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hmmx.experiment.cache import FeatureCache
 from hmmx.io import archive
+from hmmx.io.cache import Cache, cached
+from hmmx.io.digest import code_digest
 from hmmx.io.video import ImageFiles
 from hmmx_pose.silhouette import Silhouette
 
@@ -17,7 +18,8 @@ def extract(tmp_path):
             get.calls += 1
             return {"features": np.zeros(1000)}, 1.5
 
-        return FeatureCache(tmp_path / "cache", limit).get(feature, streams, compute)
+        with Cache(tmp_path / "cache", limit).in_use():
+            return cached(feature, streams, compute)
 
     get.calls = 0
     return get
@@ -33,6 +35,20 @@ def test_the_key_is_the_content_and_the_settings(extract):
         Path(name).write_text(content)
         assert extract(Silhouette(grid), {"video": ImageFiles([Path(name)])})[1] == 1.5
         assert extract.calls == calls
+
+
+def test_the_key_follows_a_module_of_constants(plugin):
+    source = (
+        "from dataclasses import dataclass\nfrom .sizes import GRID\n@dataclass\nclass Maker: ..."
+    )
+    folder = plugin("maker", source)
+    (folder / "sizes.py").write_text("GRID = 8")
+    from maker import Maker
+
+    before = code_digest(Maker)
+    (folder / "sizes.py").write_text("GRID = 16")
+    code_digest.cache_clear()
+    assert code_digest(Maker) != before
 
 
 def test_parallel_jobs_extract_once(extract):

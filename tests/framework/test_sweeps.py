@@ -11,9 +11,9 @@ import pytest
 
 import hmmx
 from hmmx.experiment.api import plan
-from hmmx.experiment.digest import code_digest
 from hmmx.experiment.evaluate import load_samples
 from hmmx.experiment.tracking import new_record
+from hmmx.io.digest import code_digest
 
 
 def statuses(runs):

@@ -44,7 +44,7 @@ def seen(video, **streams):
 
 @pytest.fixture(scope="module")
 def fitted():
-    model = SfdCrf(cache=None)
+    model = SfdCrf()
     model.fit([], default_rng(0))
     return model
 
@@ -137,7 +137,7 @@ def test_a_wide_beam_finds_the_best_of_all_paths(tmp_path):
         "nod: {primitives: [{frames: 3, rotate: {torso: {forward: 20}}}]}\n"
         "lift: {primitives: [{frames: 3, rotate: {left_arm: {forward: 60}}}]}"
     )
-    model = SfdCrf(tmp_path / "two.yaml", cache=None)
+    model = SfdCrf(tmp_path / "two.yaml")
     model.fit([], default_rng(0))
     boxes = np.array([[60, 24, 80, 106], *[[np.nan] * 4] * 2])
     frames = list(frames_of(seen(Frames(film("pick_up", rest=0).frames[:3]), boxes=boxes)))
@@ -159,14 +159,14 @@ def test_a_wide_beam_finds_the_best_of_all_paths(tmp_path):
 
 @pytest.mark.parametrize("goal", ["label", "segments"])
 def test_model_contract(goal):
-    model = SfdCrf({"point": EVERYDAY}, cache=None)
+    model = SfdCrf({"point": EVERYDAY})
     model.goal_ = goal
     testing.check_model(model, Online(), [Sample("a", seen(Frames(film("point").frames[5:20])))])
 
 
 def test_training_labels_need_templates():
     with pytest.raises(DataError, match="nothing for dance"):
-        SfdCrf(cache=None).fit([Sample("a", {"video": [0]}, Truth("dance"))], default_rng(0))
+        SfdCrf().fit([Sample("a", {"video": [0]}, Truth("dance"))], default_rng(0))
 
 
 def test_templates_are_cached_by_content(write_bvh, tmp_path, monkeypatch):

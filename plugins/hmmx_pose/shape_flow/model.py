@@ -20,7 +20,7 @@ from hmmx.streaming import Series, Stream, frames_of, named
 from hmmx_pose.shape_flow.events import Events
 from hmmx_pose.shape_flow.motions import EVERYDAY, Take, read_motions
 from hmmx_pose.shape_flow.search import UNSEEN, ShapeFlowSearch
-from hmmx_pose.shape_flow.templates import PANS, render, seen_from
+from hmmx_pose.shape_flow.templates import PANS, Renderer, seen_from
 from hmmx_pose.shape_flow.track import Track
 
 Tilt = Annotated[float, Interval(ge=-90, le=90)]
@@ -37,7 +37,6 @@ class SfdCrf(Model):
     potentials: Literal["shape", "flow", "shape_flow", "shape_flow_duration"] = (
         "shape_flow_duration"
     )
-    cache: Path | None = Path("${runs_dir}/cache/templates")
 
     needs = ("edges", "flow", "zoom")
     gives = ("label", "segments")
@@ -56,7 +55,7 @@ class SfdCrf(Model):
                 f"{', '.join(lacking)}. Give a BVH or YAML file for each action."
             )
         tilts = self.tilt if isinstance(self.tilt, list) else [self.tilt]
-        self.templates_ = [render(self.motions_, t, self.cache) for t in progress(tilts, "Tilts")]
+        self.templates_ = [Renderer(t)(self.motions_) for t in progress(tilts, "Tilts")]
 
     def predict(self, streams: Streams, decode: Decode) -> Prediction:
         frames = list(frames_of(_evidence(streams)))

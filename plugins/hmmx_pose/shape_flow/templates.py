@@ -1,23 +1,21 @@
 """Every pose of every motion, as each camera sees it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from hmmx import Feature, Streams
+from hmmx import Streams
 from hmmx.arrays import Array, floats
 from hmmx.component import Component
-from hmmx.experiment.cache import FeatureCache
 from hmmx.inference.jit import kernel
+from hmmx.io.cache import cached
 from hmmx_pose import body, raster
 from hmmx_pose.shape_flow.feature import ORIENTATIONS, rectify
 from hmmx_pose.shape_flow.matching import CELL, GRID, LEFT, TOP
 from hmmx_pose.shape_flow.motions import Motion
 
 PANS = np.arange(0, 360, 30)
-_CACHE_BYTES = 2**30
 _POINTS = 48  # on each outline
 _HEIGHT, _CANVAS = 80, 128  # pixels of the silhouette that an outline is traced on
 _FINE = 4  # pixels to a cell of the flow
@@ -36,14 +34,14 @@ class Templates(Component):
     places: Array  # [..., 2] of the pelvis, along the motion's path
 
 
-@dataclass
-class Renderer(Feature):
-    """From "motions" to "templates". As a feature, it can use the features' cache."""
-
+@dataclass(frozen=True)
+class Renderer:
     tilt: float
 
-    def __call__(self, streams: Streams) -> Streams:
-        motions = streams["motions"]
+    def __call__(self, motions: list[Motion]) -> Templates:
+        return cached(self, motions, lambda: self._render(motions))
+
+    def _render(self, motions: list[Motion]) -> Templates:
         joints = [body.joints_of(motion.poses) for motion in motions]
         ends = [body.cylinders(each) for each in joints]
         pelvis = np.concatenate(joints)[:, body.PELVIS]
@@ -58,17 +56,7 @@ class Renderer(Feature):
             for turn in body.camera(PANS, self.tilt).transpose(0, 2, 1)
         ]
         parts = (np.stack(part, axis=1, dtype=np.float32) for part in zip(*views, strict=True))
-        return {"templates": Templates(self.tilt, *parts)}
-
-
-def render(motions: list[Motion], tilt: float, cache: Path | None = None) -> Templates:
-    renderer, source = Renderer(tilt), {"motions": motions}
-    if cache is None:
-        return renderer(source)["templates"]
-    entry, _ = FeatureCache(cache, _CACHE_BYTES).get(
-        renderer, source, lambda: (renderer(source), 0)
-    )
-    return entry["templates"]
+        return Templates(self.tilt, *parts)
 
 
 def seen_from(choices: list[Templates], frame: Streams) -> Templates:

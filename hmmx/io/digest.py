@@ -2,9 +2,12 @@
 
 import dataclasses
 import hashlib
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from importlib.metadata import version
+from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -76,4 +79,16 @@ def code_digest(cls: type) -> str:
         for value in list(vars(module).values()) if module else ():
             is_module = isinstance(value, ModuleType)
             waiting.append(value.__name__ if is_module else str(getattr(value, "__module__", "")))
+        if module and source and source.endswith(".py"):  # a constant does not know its module
+            imported = re.findall(r"^from ([\w.]+) import", Path(source).read_text("utf-8"), re.M)
+            waiting += [resolve_name(other, module.__package__) for other in imported]
     return digest(sorted(seen.items()))
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Of the libraries whose upgrade may change a result."""
+    import cv2
+
+    names = ("hmmx", "numba", "numpy", "scikit-image", "scikit-learn", "scipy")
+    return {name: version(name) for name in names} | {"opencv": cv2.__version__}
