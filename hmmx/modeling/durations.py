@@ -79,10 +79,18 @@ class UniformDuration(Duration):
 
 @dataclass
 class GaussianDuration(Duration):
-    """A bell around the mean length, cut off below one frame."""
+    """A bell that is cut off below one frame, and moved so that its mean is right."""
 
     def weights(self, lengths: Array, mean: Array, deviation: Array) -> Array:
-        return np.exp(-0.5 * ((lengths - mean) / deviation) ** 2)
+        gaps = lengths - mean
+        logs = -0.5 * (gaps / deviation) ** 2
+        for _ in range(20):  # Newton's method: tilting a bell is moving it
+            pmf = _normalised(np.exp(logs - logs.max(axis=1, keepdims=True)))
+            excess, square = ((pmf * gaps**n).sum(axis=1, keepdims=True) for n in (1, 2))
+            if np.abs(excess).max() < 0.005:
+                break
+            logs -= gaps * excess / (square - excess**2 + 0.01)
+        return pmf
 
 
 @dataclass
