@@ -43,10 +43,11 @@ def speed() -> str:
 
 
 def studies() -> str:
-    scores, both = ("accuracy", "joint_error"), "model=hvt_hmm,dban"
+    scores, both = ("accuracy", "joint_error", "joint_frames"), "model=hvt_hmm,dban"
     return page(
         "# Studies of HVT-HMM and DBAN",
-        "Joint error is the mean 2-D error of the twelve limb joints over the body's height; on "
+        "Joint error is the mean 2-D error of the twelve limb joints over the body's height, in "
+        "the share `joint_frames` of the frames where the actor is found. On "
         "Weizmann it is against model-labelled keypoints. Both Weizmann and the generated video "
         "were seen during development. [The method](../methods/pose.md) has a page of its own.",
         "## Durations (Table 4.2)",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hmmx import ConfigError, DataError, Outcome, Sample, Segment, Truth
+from hmmx import ConfigError, DataError, Outcome, Prediction, Sample, Segment, Truth
 from hmmx.experiment.joints import joint_error
 from hmmx.inference.beam import beam_search
 from hmmx.inference.problems import Pruning
@@ -201,3 +201,10 @@ def test_weizmann_from_one_clip_per_action(experiment):
     assert metrics["accuracy"] > 0.9
     assert metrics["latency_frames"] < 5
     assert metrics["joint_error"] < 0.08
+
+
+def test_frames_in_which_the_actor_is_lost_show_beside_the_error():
+    sample = PoseTrials(test_actors=1, frames=20).samples()[0]
+    lost = {name: np.r_[xy[:5], xy[5:] * np.nan] for name, xy in sample.truth.joints.items()}
+    metrics = joint_error([Outcome(sample, Prediction(joints=lost))])
+    assert metrics == {"joint_error": 0, "joint_frames": 0.25}
