@@ -11,6 +11,7 @@ from hmmx import DataError, Dataset, Sample, Truth
 from hmmx.arrays import Array
 from hmmx.io import table
 from hmmx.io.boxes import read_boxes
+from hmmx.io.digest import digest
 from hmmx.io.files import group_of, require
 from hmmx.io.folders import Place, places
 from hmmx.io.inputs import find_videos
@@ -37,7 +38,9 @@ class Videos(SegmentTable, Dataset):
         return ("video", *["mask"] * bool(self.masks), *["boxes"] * bool(self.boxes))
 
     def samples(self) -> Sequence[Sample]:
-        samples = [self._sample(place) for place in self._places(self.path)]
+        clips = self._places(self.path)
+        self._refuse_shared_entries(clips)
+        samples = [self._sample(place) for place in clips]
         joints = [self._joints(sample) for sample in samples]
         if self.keypoints and not any(table is not None for table in joints):
             raise DataError(f"{self.keypoints} has no table named after a clip of {self.path}.")
@@ -48,8 +51,28 @@ class Videos(SegmentTable, Dataset):
 
     def read(self, path: Path) -> Sequence[Sample]:
         """New clips bring their masks and boxes along only if the same folders hold them."""
-        plain = replace(self, group_pattern=None)
-        return [plain._sample(place, optional=True) for place in self._places(path)]
+        plain, clips = replace(self, group_pattern=None, keypoints=None), self._places(path)
+        if self.masks or self.boxes:
+            plain._refuse_shared_entries([*places(find_videos(self.path), self.path), *clips])
+        return [plain._sample(place, optional=True) for place in clips]
+
+    def _refuse_shared_entries(self, clips: Sequence[Place]) -> None:
+        """Clips of one name in different folders would both take an entry of that name."""
+        tables = table.SUFFIXES
+        for folder, suffixes in (
+            (self.masks, [""]),
+            (self.boxes, tables),
+            (self.keypoints, tables),
+        ):
+            owners: dict[Path, Path] = {}
+            for clip in clips:
+                if entry := _companion(folder, clip.name, suffixes, optional=True):
+                    owner = owners.setdefault(entry, clip.path)
+                    if owner != clip.path and digest(owner) != digest(clip.path):
+                        raise DataError(
+                            f"{entry} may be for {owner} or for {clip.path}. Rename a clip, or "
+                            f"give {folder} the same subfolders as the clips."
+                        )
 
     def _places(self, path: Path) -> list[Place]:
         files = find_videos(require(path))

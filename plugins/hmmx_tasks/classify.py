@@ -1,7 +1,6 @@
 """One label for each sample."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,10 +56,6 @@ class Classify(Task):
                     "names another), and files a folder per label. task=cluster and task=detect "
                     "need no labels."
                 )
-        counts = Counter(sample.truth.label for sample in samples)
-        lone = [f"'{label}'" for label, count in counts.items() if count == 1 and label]
-        if 0 < len(lone) < len(counts) / 2:
-            log.warning("Only one sample is called %s. Is it misspelt?", ", ".join(lone[:10]))
         return split.folds(samples, rng)
 
     def run(self, pipeline: TimedPipeline, folds: Sequence[Fold]) -> Iterable[list[Prediction]]:
@@ -117,6 +112,11 @@ class Classify(Task):
         truth, predicted = _labels(outcomes)
         if truth:
             draw_confusion(truth, predicted, folder)
+        unlearned = {
+            s.truth.label for s, p, _ in outcomes if p.scores and s.truth.label not in p.scores
+        }
+        if names := sorted(filter(None, unlearned))[:10]:
+            log.warning("Tested, but not learned: '%s'. Too rare, or misspelt?", "', '".join(names))
         samples = [outcome.sample for outcome in outcomes]
         classes = [str(outcome.prediction.label) for outcome in outcomes]
         wrong = [s.truth.label not in (None, c) for s, c in zip(samples, classes, strict=True)]

@@ -204,3 +204,17 @@ def test_a_lone_labelled_video_is_cross_validated_in_stretches(experiment):
     overrides = "task=recognize", "data.path=day.avi", "data.segments=day.csv", "videos=1"
     assert experiment("experiment=actions", *overrides).metrics["accuracy"] > 0.8
     assert list(Path("artifacts/overlays").iterdir())
+
+
+def test_clips_of_one_name_never_share_a_table_of_boxes():
+    for shade, name in enumerate(("clips/wave/anna", "clips/bend/anna", "new/anna")):
+        write_video([np.full((32, 32, 3), 80 * shade, np.uint8)] * 2, Path(f"{name}.webm"))
+    Path("boxes").mkdir()
+    Path("boxes/anna.csv").write_text("frame,left,top,right,bottom\n0,2,2,9,9\n")
+    clips = Videos(Path("clips"), boxes=Path("boxes"))
+    with pytest.raises(DataError, match="anna.csv may be for"):
+        clips.samples()
+    Path("clips/bend/anna.webm").unlink()
+    assert "boxes" in clips.samples()[0].streams
+    with pytest.raises(DataError, match="or for new/anna.webm"):
+        clips.read(Path("new"))
