@@ -24,9 +24,7 @@ def _sources() -> Iterator[tuple[str, str, Path]]:
     """The owner, Hydra's address and the folder of each source of YAML."""
     for package, owner in {"hmmx_conf": "hmmx", **registry().config_packages}.items():
         yield owner, f"pkg://{package}", Path(str(files(package)))
-    own = Path("conf").absolute()
-    # In a checkout of hmmx, ./conf is the source of the built-in files.
-    if own.is_dir() and not Path("hmmx", "hookspecs.py").exists():
+    if (own := Path("conf").absolute()).is_dir():
         yield "./conf", f"file://{own}", own
 
 
@@ -35,6 +33,10 @@ def options(kind: str) -> list[Option]:
     found = [Option(entry.name, entry.summary, entry.owner) for entry in registry().entries(kind)]
     for owner, _, folder in _sources():
         for file in sorted((folder / kind).glob("*.yaml")):
+            # In a clone of hmmx, ./conf is the source of the built-in files.
+            twin = any((o.name, o.owner) == (file.stem, "hmmx") for o in found)
+            if twin and owner == "./conf" and Path("hmmx", "hookspecs.py").exists():
+                continue
             lines = file.read_text("utf-8-sig").splitlines()
             comments = (line[1:].strip() for line in lines if line.startswith("#"))
             summary = next((text for text in comments if not text.startswith("@")), "")
