@@ -30,3 +30,9 @@ def best_of_each(keys: Array, scores: Array) -> Array:
     first = np.ones(len(order), bool)
     first[1:] = keys[order[1:]] != keys[order[:-1]]
     return order[first]
+
+
+def ranges(sizes: Array) -> tuple[Array, Array]:
+    """Ranges of these sizes laid end to end: for each item, its range and its place in it."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]

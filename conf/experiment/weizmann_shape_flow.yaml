@@ -1,7 +1,7 @@
 # @package _global_
 # Six Weizmann actions, by templates from motion capture alone.
 defaults:
-  - override /data: weizmann
+  - override /data: weizmann_six
   - override /split: test_only
   - override /feature: shape_flow
   - override /transform: none
@@ -9,9 +9,6 @@ defaults:
   - override /decoder: beam
   - override /task: classify
 
-data:
-  masks: false
-  actions: [walk, run, jack, bend, wave1, wave2]
 model:
   motions:  # one cycle of each, and one bend
     walk:

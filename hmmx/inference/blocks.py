@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hmmx.arrays import Array, floats
-from hmmx.inference.stays import Stays, ranges, with_durations
+from hmmx.arrays import Array, floats, ranges
+from hmmx.inference.stays import Stays, with_durations
 from hmmx.inference.trellis import Graph
 
 

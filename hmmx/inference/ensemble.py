@@ -12,11 +12,11 @@ import numpy as np
 from hmmx.arrays import Array, floats, integers
 from hmmx.inference.jit import kernel
 from hmmx.inference.problems import Decoding, Exact
+from hmmx.inference.sparse import NEGLIGIBLE
 from hmmx.inference.threads import parallel_map
 
 _LANES = 64
 _LEAST = -50.0  # the lowest log weight; it keeps the scaled sums clear of underflow
-_NEGLIGIBLE = 40.0  # a term this far below the largest changes no bit of a sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Ensemble(Exact):
         return self._solve(_best, np.asarray, 0.0)
 
     def posterior(self) -> Decoding:
-        return self._solve(_total, np.exp, _NEGLIGIBLE)
+        return self._solve(_total, np.exp, -NEGLIGIBLE)
 
     def _solve(
         self, recursion: Callable[..., Array], domain: Callable[[Array], Array], margin: float

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmmx.arrays import Array, best_of_each
+from hmmx.arrays import Array, best_of_each, ranges
 from hmmx.inference.blocks import Blocks
 from hmmx.inference.problems import Hypotheses, Pruning, Search
-from hmmx.inference.stays import ranges
 
 _MOST = 50_000  # hypotheses between two channels, whose choices would otherwise multiply
 

@@ -6,7 +6,7 @@ from hmmx.arrays import Array
 from hmmx.inference.jit import kernel
 
 # A term this far below the largest changes no bit of a float64 sum.
-NEGLIGIBLE = -40.0
+NEGLIGIBLE = -40.0  # a term this far below the largest changes no bit of a sum
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmx.arrays import Array, floats, integers
+from hmmx.arrays import Array, floats, integers, ranges
 from hmmx.component import Component
 from hmmx.inference.trellis import Graph
 
@@ -76,12 +76,6 @@ class Stays(Component):
     def _widened(self, table: Array, width: int) -> Array:
         columns = np.minimum(np.arange(width), self.sizes[:, None] - 1)
         return floats(np.take_along_axis(table, columns, axis=1))
-
-
-def ranges(sizes: Array) -> tuple[Array, Array]:
-    """Ranges of these sizes laid end to end: for each item, its range and its place in it."""
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) - (np.cumsum(sizes) - sizes)[owners]
 
 
 def with_durations(graph: Graph, stays: Stays, censored: bool = False) -> Graph:

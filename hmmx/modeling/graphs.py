@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hmmx.arrays import Array, log
+from hmmx.arrays import Array, log, ranges
 from hmmx.errors import ConfigError
-from hmmx.inference.stays import Stays, ranges
+from hmmx.inference.stays import Stays
 from hmmx.inference.stays import with_durations as with_durations
 from hmmx.inference.trellis import Graph
 

@@ -33,6 +33,8 @@ from hmmx_chains.discovery import lasting_segments, rough_segments
 from hmmx_chains.emissions import Gaussian
 from hmmx_chains.learning import Learner, Recording
 
+log = logging.getLogger(__name__)
+
 States = Annotated[int, Interval(ge=1, le=1024)]
 
 _DISCOVERY_ROUNDS = 5
@@ -247,4 +249,4 @@ def _novelty(train: Sequence[Sample]) -> float:
 @cache
 def _say(message: str) -> None:
     """Once for the process, not for each sample."""
-    logging.getLogger(__name__).warning(message)
+    log.warning(message)

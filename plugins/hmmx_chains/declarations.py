@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from hmmx import ConfigError, MismatchError, Streams
 from hmmx.errors import suggest
 
+log = logging.getLogger(__name__)
+
 
 def channels_of(streams: Streams, several: bool) -> dict[str, list[int] | None]:
     """The feature columns of each channel; None stands for all of them."""
@@ -17,9 +19,7 @@ def channels_of(streams: Streams, several: bool) -> dict[str, list[int] | None]:
     n = streams["features"].shape[1]
     if n < 2:
         raise MismatchError("One column cannot make several channels. Use model=hmm or model=hsmm.")
-    logging.getLogger(__name__).warning(
-        "The data names no channels (data.channels), so each half of the columns is one."
-    )
+    log.warning("The data names no channels (data.channels), so each half of the columns is one.")
     return {"first": list(range(n // 2)), "second": list(range(n // 2, n))}
 
 

@@ -9,8 +9,6 @@ from hmmx.arrays import Array
 from hmmx.component import Component
 from hmmx_pose import body
 
-_OPPOSITE = [0, 1, 4, 5, 2, 3, 8, 9, 6, 7]  # each part's twin on the other side
-
 
 @dataclass(eq=False)
 class Action(Component):
@@ -55,12 +53,10 @@ class Action(Component):
     def mirrored(self) -> Self:
         """The action with left and right exchanged."""
         flip = np.array([-1, 1, 1])
-        start = self.start[_OPPOSITE] * flip
-        start[1] *= -1  # the shoulders still point from right to left
         return replace(
             self,
-            start=start,
-            rotations=self.rotations[:, _OPPOSITE] * -flip,
+            start=body.mirrored(self.start),
+            rotations=self.rotations[:, body.OPPOSITE] * -flip,
             moves=self.moves * flip,
             pan=None if self.pan is None else -self.pan,
         )

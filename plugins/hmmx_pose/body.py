@@ -36,6 +36,7 @@ FIRST, LAST = (np.array([JOINTS.index(str(p[i])) for p in _PARTS.values()]) for 
 LENGTHS = np.array([part[2] for part in _PARTS.values()])
 PARENTS = tuple(-1 if part[3] is None else PARTS.index(part[3]) for part in _PARTS.values())
 HIP_WIDTH, _NECK_TO_HEAD, _HAND, _FOOT, _ANKLE_HEIGHT = 0.11, 0.125, 0.06, 0.07, 0.045
+OPPOSITE = [0, 1, 4, 5, 2, 3, 8, 9, 6, 7]  # each part's twin on the other side
 
 X, Y, Z = np.eye(3)
 STANDING = np.array([Y, X, *[-Y] * 8])
@@ -59,6 +60,13 @@ RADII = np.array(
 
 def unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+
+
+def mirrored(directions: Array) -> Array:
+    """[..., 10, 3] with left and right exchanged."""
+    image = directions[..., OPPOSITE, :] * (-1, 1, 1)
+    image[..., 1, :] *= -1  # the shoulders still point from right to left
+    return image
 
 
 def rotation(vectors: Any) -> Array:

@@ -17,6 +17,8 @@ from hmmx_pose.actions import Action
 from hmmx_pose.actor import Sighting, sightings
 from hmmx_pose.learning import learn_action
 
+log = logging.getLogger(__name__)
+
 SHORTEST, LONGEST = 4, 500  # frames of a performance that are needed, and that are used
 MAX_PER_LABEL = 8  # performances that are looked at
 
@@ -97,7 +99,7 @@ def gather(
     ids = [sample.id for sample in train]
     for name in key_frames:
         if name not in ids:
-            logging.getLogger(__name__).warning(
+            log.warning(
                 f"model.key_frames names '{name}', which is not in training. {suggest(name, ids)}"
             )
     for sample in train:

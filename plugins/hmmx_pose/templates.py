@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmx import ConfigError
-from hmmx.arrays import Array, integers
-from hmmx.inference.stays import ranges
+from hmmx.arrays import Array, integers, ranges
 from hmmx_pose import body, window
 from hmmx_pose.actions import Action
 

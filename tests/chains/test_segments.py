@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from hmmx.arrays import ranges
 from hmmx.errors import NoPathError
 from hmmx.inference.segments import Segments
-from hmmx.inference.stays import Stays, ranges
+from hmmx.inference.stays import Stays
 from hmmx.inference.trellis import Graph
 from hmmx.modeling.durations import EmpiricalDuration, GaussianDuration, NegativeBinomialDuration
 from hmmx.testing import enumerate_paths, random_trellis

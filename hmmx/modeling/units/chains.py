@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from hmmx.arrays import Array, log
+from hmmx.arrays import Array, log, ranges
 from hmmx.component import Component
-from hmmx.inference.stays import Stays, ranges
+from hmmx.inference.stays import Stays
 from hmmx.inference.trellis import Graph
 from hmmx.modeling import graphs
 from hmmx.modeling.durations import Duration

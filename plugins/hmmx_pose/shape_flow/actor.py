@@ -15,7 +15,6 @@ _SKIN, _SHIRT, _TROUSERS, _SHOES = range(4)
 # For each of the body's cylinders, what covers it.
 _WEARS = [_SHIRT, _SKIN] * 2 + [_TROUSERS] * 4 + [_SHOES] * 2 + [_SHIRT] * 3 + [_SKIN]
 _STRAY = np.radians([6, 6, 12, 14, 12, 14, 5, 5, 5, 5])  # how far each part is off, on each axis
-_MIRRORED = [0, 1, 4, 5, 2, 3, 8, 9, 6, 7]
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,9 @@ class Actor:
         directions = rotate(body.directions_of(poses), steady + swell[:, None, None] * passing)
         position = poses[:, body.POSITION]
         if rng.random() < 0.5:  # with the other hand
-            directions = directions[:, _MIRRORED] * (-1, 1, 1)
-            directions[:, 1] *= -1
-        joints = body.assemble(directions * (self.lengths / body.LENGTHS)[:, None])
-        floor = 0.045 - joints[..., 1].min(axis=1)
+            directions = body.mirrored(directions)
+        directions = directions * (self.lengths / body.LENGTHS)[:, None]
+        joints, floor = body.assemble(directions), body.clearance(directions)
         return joints + np.column_stack([position[:, 0], floor, position[:, 2]])[:, None]
 
 
