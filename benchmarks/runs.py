@@ -70,4 +70,5 @@ def measure(arguments: str) -> pd.Series:
 
 
 def _code(text: str) -> str:
-    return f"`{text}`"
+    """Hydra writes the booleans back in Python's spelling."""
+    return text if text.replace(".", "").isdigit() else f"`{text.lower()}`"

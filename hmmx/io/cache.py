@@ -25,7 +25,9 @@ def cached(maker: Any, inputs: Any, compute: Callable[[], Entry]) -> Entry:
     """
     if (cache := _in_use.get()) is None:
         return compute()
-    return cache.get(digest([maker, code_digest(type(maker)), library_versions(), inputs]), compute)
+    return cache.get(
+        digest([maker, code_digest(maker.__class__), library_versions(), inputs]), compute
+    )
 
 
 @dataclass(frozen=True)

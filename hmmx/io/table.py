@@ -143,9 +143,12 @@ def read_cells(path: Path) -> Table:
     if path.suffix.lower() != ".xlsx":
         return parse_cells(read_text(path, f"a table ({', '.join(SUFFIXES)})"), path)
     try:
-        with pd.ExcelFile(require(path)) as book:
-            read = partial(book.parse, header=None, dtype=str, na_filter=False)
-            cells, tops = read(), {name: read(name, nrows=_TOP) for name in book.sheet_names[1:]}
+        with pd.ExcelFile(require(path), engine="openpyxl") as book:
+            read = partial(pd.read_excel, book, header=None, dtype=str, na_filter=False)
+            cells, tops = (
+                read(),
+                {name: read(sheet_name=name, nrows=_TOP) for name in book.sheet_names[1:]},
+            )
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise DataError(f"{path} is damaged or not a workbook: {error}") from error
     for name, top in tops.items():

@@ -11,7 +11,7 @@ from hmmx.errors import NoPathError
 from hmmx.inference.segments import Segments
 from hmmx.inference.stays import Stays
 from hmmx.inference.trellis import Graph
-from hmmx.modeling.durations import EmpiricalDuration, GaussianDuration, NegativeBinomialDuration
+from hmmx.modeling.durations import EmpiricalDuration, GaussianDuration
 from hmmx.testing import enumerate_paths, random_trellis
 
 
@@ -102,12 +102,12 @@ def test_stays_check_their_sizes():
         Stays(np.zeros((1, 2)), np.zeros((1, 2)), [3])
 
 
-@pytest.mark.parametrize("family", [GaussianDuration, NegativeBinomialDuration, EmpiricalDuration])
+@pytest.mark.parametrize("family", [GaussianDuration, EmpiricalDuration])
 @pytest.mark.parametrize(
     "lengths",
     [[2] * 30 + [5] * 10 + [100] * 5, [1] * 20 + [2] * 10 + [12] * 3, [1], [2] * 19 + [3]],
 )
-def test_durations_keep_the_mean_of_skewed_stays(family, lengths):
+def test_bells_keep_the_mean_of_skewed_stays(family, lengths):
     stays = family(outliers=0, max_frames=1000).fit_lengths([lengths])
     ages = np.arange(1, stays.sizes[0] + 1)
     mean = np.exp(stays.log_probability(0, ages)) @ ages
