@@ -17,6 +17,7 @@ from hmmx.experiment.artifacts import write_artifacts
 from hmmx.experiment.joints import joint_error
 from hmmx.experiment.pipeline import Pipeline
 from hmmx.experiment.plan import Plan
+from hmmx.experiment.protocol import protocol_of
 from hmmx.experiment.timing import Bench, peak_memory
 from hmmx.inference.threads import thread_limit
 from hmmx.io.cache import Cache
@@ -87,31 +88,11 @@ def _evaluate(plan: Plan, samples: Sequence[Sample], folder: Path) -> Evaluation
         prefix, outcomes = "val_", _predict(task, bench.untimed(), held, "Validation")
         scores = _score(task, [outcome for fold in outcomes for outcome in fold])
         metrics |= {prefix + name: value for name, value in scores.items()}
-    protocol = _protocol(samples, folds)
+    protocol = protocol_of(samples, folds)
     for name in task.ranks_by:
         if prefix + name in metrics:
             return Evaluation(metrics, model, protocol, prefix + name, _parts(task, outcomes, name))
     return Evaluation(metrics, model, protocol)
-
-
-def _protocol(samples: Sequence[Sample], folds: Sequence[Fold]) -> str:
-    labels = {segment.label for sample in samples for segment in sample.truth.segments or ()}
-    labels |= {sample.truth.label for sample in samples if sample.truth.label}
-    groups = {sample.group for sample in samples} - {None}
-    counts = {
-        "sample": len(samples),
-        "label": len(labels),
-        "group": len(groups),
-        "fold": len(folds),
-    }
-    text = ", ".join(f"{n:,} {name}{'s' * (n > 1)}" for name, n in counts.items() if n)
-    trained = [{sample.group for sample in fold.train} for fold in folds]
-    shared = any(
-        s.group in seen for fold, seen in zip(folds, trained, strict=True) for s in fold.test
-    )
-    return text + (
-        "; tested on groups that training never saw" if any(trained) and not shared else ""
-    )
 
 
 def _score(task: Task, outcomes: Sequence[Outcome]) -> dict[str, float]:

@@ -3,11 +3,12 @@
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from hmmx.arrays import Array
 from hmmx.errors import ConfigError, DataError, suggest
@@ -21,7 +22,11 @@ _UNIT = r"(_?(id|idx|no|nr|num|number|index|s|sec|seconds|ms|us|ns|\(.*\)|\[.*\]
 CLOCK = re.compile(r"(time|time_?stamp|date_?time|frames?)" + _UNIT)
 # These may also be a temperature or a finger, so they count as clocks only if they never go back.
 _PERHAPS_CLOCK = re.compile(r"(t|date|index|idx|row|sample|step|secs?|seconds|ms)" + _UNIT)
-_PERHAPS_ID = re.compile(r"(trial|sequence|seq|series|recording|clip|take|instance)" + _UNIT)
+_SECONDS = re.compile(r"(secs?|seconds)" + _UNIT)
+_FEW_ROWS = 20
+_PERHAPS_ID = re.compile(
+    r"(trial|sequence|seq|series|recording|clip|take|instance|track|animal|individual)" + _UNIT
+)
 _PERHAPS_GROUP = re.compile(r"(subject|person|participant|user|speaker|signer|patient)" + _UNIT)
 
 
@@ -39,7 +44,7 @@ class Layout:
 
     def tabulate(self, file: Path) -> Table:
         """A file as a table with a row per frame."""
-        return read_table(file)
+        return with_joined(read_table(file), self.columns.get("id"))
 
     def column(self, table: Table, role: str) -> Array | None:
         """The cells of the column with this role, if there is one."""
@@ -49,18 +54,38 @@ class Layout:
 
     def ids(self, table: Table) -> Array | None:
         """Each row's sequence. An id that stands on one row holds for the empty cells below it."""
-        if (ids := self.column(table, "id")) is None:
-            for name in filter(_PERHAPS_ID.fullmatch, self.candidates(table.columns)):
-                if self.observations is None and 1 < len(set(table.text(name))) <= len(table) / 2:
-                    raise DataError(
-                        f"{table.path} has no id, but '{name}' may tell sequences apart. If it "
-                        f"does, call it id or set data.columns.id={name}; if not, leave it out."
-                    )
-        elif not (filled := ids != "").all():
+        ids = self.column(table, "id")
+        if ids is not None and not (filled := ids != "").all():
             if not filled[0] or len(set(ids[filled])) < filled.sum():
                 raise table.error(int(filled.argmin()), "the id is empty.")
-            return ids[filled][np.cumsum(filled) - 1]
+            ids = ids[filled][np.cumsum(filled) - 1]
+        own = np.zeros(len(table), int) if ids is None else pd.factorize(ids)[0]
+        if own.max() + 1 == len(table) > _FEW_ROWS:
+            raise DataError(
+                f"{table.path}: every row has an id of its own, so no sequence has two frames. "
+                "data.columns.id= names the column that tells sequences apart."
+            )
+        asked = self.observations is not None
+        for name in () if asked else filter(_PERHAPS_ID.fullmatch, self.candidates(table.columns)):
+            finer = len(pd.unique(own * len(table) + pd.factorize(table.text(name))[0]))
+            if own.max() + 1 < finer <= len(table) / 2:
+                both = name if ids is None else f"{name}+{self.columns.get('id', 'id')}"
+                raise DataError(
+                    f"{table.path}: '{name}' may tell sequences apart. If it does, make it part of "
+                    f"a column called id, or set data.columns.id={both}. If not, leave it out."
+                )
         return ids
+
+    def clocks(self, table: Table) -> dict[str, Array]:
+        """Each row's "frame" number and its "time", where the table has them."""
+        named = [normal(self.columns.get("frame", "frame")), *self.candidates(table.columns)]
+        found: dict[str, Array] = {}
+        for name in named:
+            if name in table and (CLOCK.fullmatch(name) or _SECONDS.fullmatch(name)):
+                values = table.times(name) if table.is_time(name) else np.full(1, np.nan)
+                if np.isfinite(values).all():
+                    found.setdefault("frame" if name.startswith("frame") else "time", values)
+        return found
 
     def candidates(self, names: Sequence[str]) -> list[str]:
         """The columns that have no role and are not ignored; only those asked for, if any are."""
@@ -100,6 +125,18 @@ class Layout:
         if notes and not quiet:
             log.warning("%s: %s (%s).", table.path.name, "; ".join(notes), PICKING)
         return kept
+
+
+def with_joined(table: Table, name: str | None) -> Table:
+    """For a name such as trial+id, the table with those columns joined into one of that name."""
+    if not name or name in table or "+" not in name:
+        return table
+    first, *others = (table.text(part) for part in name.split("+"))
+    joined = {
+        normal(name): pd.Series(sum(("/" + o for o in others), first), table.cells.index, str)
+    }
+    rest = table.cells.drop(columns=[normal(part) for part in name.split("+")])
+    return replace(table, cells=rest.assign(**joined))
 
 
 def match_columns(patterns: Sequence[str], names: Sequence[str]) -> list[int]:

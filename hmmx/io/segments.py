@@ -13,15 +13,17 @@ from annotated_types import Gt
 
 from hmmx.arrays import Array
 from hmmx.errors import DataError, suggest
+from hmmx.io.clocks import in_seconds, rows_at
 from hmmx.io.files import list_folder, require
 from hmmx.io.spelling import respellings
 from hmmx.io.table import SUFFIXES, Table, read_table
 from hmmx.samples import BACKGROUND, Sample, Segment, Truth
 
-_ID = "id|(file|video|clip|recording|sequence)(_?(id|name))?"
-_LABEL = "label|word|action|activity|behaviou?r|class|event|gesture|phase"
-_UNIT = r"(_?[(\[]?(frames?|time|s|secs?|seconds)[)\]]?)*"
-_START, _END = f"(start|begin|onset){_UNIT}", f"(end|stop|offset){_UNIT}"
+_ID = "id|(file|video|clip|recording|sequence|observation)(_?(id|name))?"
+_LABEL = "label|word|action|activity|behaviou?r|class|event|gesture|phase|annotation"
+_UNIT = r"([_-]*[(\[]?(frames?|time|m?s|m?secs?|seconds|(hh:mm:)?ss\.ms(ec)?)[)\]]?)*"
+_MILLISECONDS = re.compile(r"(?<![a-z.])ms(ecs?)?(?![a-z])")
+_START, _END = (f"(t_)?({w}){_UNIT}" for w in ("start|begin|onset|from", "end|stop|offset|to"))
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)")
 
 
@@ -34,10 +36,14 @@ class SegmentTable:
     fps: Annotated[float, Gt(0)] | None = None  # of the recordings, where they do not tell it
 
     def with_segments(self, samples: Sequence[Sample]) -> list[Sample]:
-        """The samples, those that the table lists with their truth from it."""
+        """The samples, those that the table lists with their truth from it.
+
+        Their "frame" and "time" streams say where the segments lie, and are then dropped.
+        """
         samples = [replace(sample, fps=self.fps or sample.fps) for sample in samples]
         if self.segments is None:
             return samples
+        samples = [in_seconds(sample) for sample in samples]
         folder = require(self.segments).is_dir()
         files = list_folder(self.segments, SUFFIXES) if folder else [self.segments]
         if not files:
@@ -51,7 +57,11 @@ class SegmentTable:
                 truths[sample] = truth
         usual = respellings(word for truth in truths.values() for word in _words(truth))
         return [
-            replace(sample, truth=_respelt(truths[sample], usual)) if sample in truths else sample
+            replace(
+                sample,
+                streams={k: v for k, v in sample.streams.items() if k not in ("frame", "time")},
+                truth=_respelt(truths[sample], usual) if sample in truths else sample.truth,
+            )
             for sample in samples
         ]
 
@@ -117,7 +127,7 @@ def _truths(
     label, transcript = _column(table, "label", _LABEL), _column(table, "transcript")
     timed = _column(table, _START, _END) is not None
     if transcript and not timed:
-        words = [cell.split() for cell in table.text(transcript)]
+        words = [re.findall(r"[^\s,;]+", cell) for cell in table.text(transcript)]
     elif label and (timed or not any(map(table.is_numeric, _others(table, label)))):
         words = [[" ".join(cell.split())] for cell in table.text(label)]
         if [""] in words:
@@ -159,12 +169,17 @@ def _frames(table: Table, rows: dict[Sample, list[int]], unit: str | None) -> Ar
     _refuse(table, np.isnan(times).any(axis=0), "the start or the end is empty.")
     _refuse(table, times[0] < 0, "the start is negative.")
     _refuse(table, times[1] < times[0], "the end comes before the start.")
-    if (unit or _unit(table, start, times, lengths / np.nan_to_num(rates, nan=10))) == "seconds":
+    unit = unit or _unit(table, start, times, lengths / np.nan_to_num(rates, nan=10))
+    if unit == "seconds":
         _refuse(table, np.isnan(rates), "times in seconds need the frame rate. Set data.fps=.")
-        frames, slack = np.rint(times * rates), rates  # people round the end of a recording up
+        slack = rates  # people round the end of a recording up
     else:
         _refuse(table, (times % 1 > 0).any(axis=0), "frames must be whole numbers.")
-        frames, slack = times + [[0], [_ends_are_inclusive(times)]], np.ones(len(table))
+        times[1] += _ends_are_inclusive(times)
+        slack = np.ones(len(table))
+    frames = np.empty_like(times)
+    for sample, positions in rows.items():
+        frames[:, positions] = rows_at(sample, times[:, positions], unit)
     if (past := frames[1] > lengths + slack).any():
         cause = f"this ends at frame {frames[1, past][0]:.0f} of {lengths[past][0]:.0f}."
         _refuse(table, past, f"{cause} Frames count from 0; check data.segment_unit and data.fps.")
@@ -176,7 +191,7 @@ def _times(table: Table, name: str) -> Array:
     """Numbers, or times such as 1:02.5 and 0:01:02 in seconds."""
     clocks = [_CLOCK.fullmatch(cell) for cell in table.text(name)]
     if not all(clocks):
-        return table.numbers(name)
+        return table.numbers(name) / (1000 if _MILLISECONDS.search(name) else 1)
     parts = [[float(p.replace(",", ".")) for p in clock.groups("0")] for clock in clocks if clock]
     return np.array(parts) @ [3600, 60, 1]
 
@@ -184,7 +199,7 @@ def _times(table: Table, name: str) -> Array:
 def _unit(table: Table, start: str, times: Array, seconds: Array) -> str:
     if "frame" in start:
         return "frames"
-    if start in ("start", "begin", "onset") and not (times % 1).any():
+    if start in ("start", "begin", "onset", "from") and not (times % 1).any():
         if ":" in table.text(start)[0]:
             return "seconds"
         if (times[1] <= seconds + 1).all():

@@ -14,41 +14,48 @@ from hmmx.io import matrices
 from hmmx.io import table as tables
 from hmmx.io.columns import CLOCK, Layout, describe
 from hmmx.io.files import group_of, list_folder, natural_key, require
-from hmmx.io.folders import PARTS, places
+from hmmx.io.folders import PARTS, Place, grouped_by_file, places
 from hmmx.io.spelling import folded, one_spelling
 from hmmx.io.table import Table, normal
 from hmmx.samples import BACKGROUND, Sample, Segment, Truth, segments_of
+from hmmx.streaming import CONSTANT
 
 SUFFIXES = (*tables.SUFFIXES, *matrices.SUFFIXES)
 
 
-def read_sequences(path: Path, layout: Layout, skip: Path | None = None) -> list[Sample]:
-    """The sequences of a file, or of a folder of files less `skip`, as "signal" streams."""
+def read_sequences(
+    path: Path, layout: Layout, skip: Path | None = None, clocks: bool = False
+) -> list[Sample]:
+    """The sequences of a file, or of a folder of files less `skip`, as "signal" streams.
+
+    With `clocks`, they also get the "frame" and "time" streams that their tables hold.
+    """
     files = [file for file in _table_files(require(path)) if file != skip]
     if not files:
         raise DataError(f"{path} holds no tables ({', '.join(SUFFIXES)}).")
-    samples: list[Sample] = []
-    for file, name, label, part in places(files, path):
+    found: list[tuple[Place, Sample]] = []
+    for place in places(files, path):
+        file, name, label, part = place
         if file.suffix.lower() in matrices.SUFFIXES:
-            found = list(_from_matrices(file, layout))
+            own = list(_from_matrices(file, layout))
         else:
-            found = sequences_of(layout.tabulate(file), layout, quiet=bool(samples))
+            own = sequences_of(layout.tabulate(file), layout, bool(found), clocks)
         group = group_of(file, layout.group_pattern)
-        for sample in found:
-            sample = _aligned(sample, samples[0], file, files[0]) if samples else sample
-            samples.append(
-                replace(
-                    sample,
-                    id="/".join(filter(None, (name * (file != path), sample.id))) or name,
-                    truth=Truth(label=label) if sample.truth == Truth() else sample.truth,
-                    group=sample.group or group,
-                    part=sample.part or part,
-                )
+        for sample in own:
+            placed = replace(
+                _aligned(sample, found[0][1], file, files[0]) if found else sample,
+                id="/".join(filter(None, (name * (file != path), sample.id))) or name,
+                truth=Truth(label=label) if sample.truth == Truth() else sample.truth,
+                group=sample.group or group,
+                part=sample.part or part,
             )
-    return one_spelling(samples)
+            found.append((place, placed))
+    return one_spelling(grouped_by_file(found))
 
 
-def sequences_of(table: Table, layout: Layout, quiet: bool = False) -> list[Sample]:
+def sequences_of(
+    table: Table, layout: Layout, quiet: bool = False, clocks: bool = False
+) -> list[Sample]:
     """The sequences of one table. Without an id column there is one, whose id is empty."""
     ids, order, starts = _arrange(table, layout)
     observed = layout.observed(table, order, starts, quiet)
@@ -63,6 +70,9 @@ def sequences_of(table: Table, layout: Layout, quiet: bool = False) -> list[Samp
     truths = [Truth()] * len(ids) if labels is None else _truths(labels[order], starts)
     groups, parts = (_per_sequence(table, layout, r, order, starts) for r in ("group", "split"))
     streams = [{"signal": signal, **description} for signal in signals]
+    for role, values in layout.clocks(table).items() if clocks else ():
+        for own, part in zip(streams, np.split(values[order], starts[1:]), strict=True):
+            own[role] = part
     return [Sample(*fields) for fields in zip(ids, streams, truths, groups, parts, strict=True)]
 
 
@@ -91,7 +101,8 @@ def _aligned(sample: Sample, first: Sample, file: Path, first_file: Path) -> Sam
     if odd := sorted(set(own) ^ set(wanted)):
         raise DataError(f"{file} and {first_file} differ in the columns {', '.join(odd[:10])}.")
     signal = sample.streams["signal"][:, [own.index(name) for name in wanted]]
-    return replace(sample, streams={**first.streams, "signal": signal})
+    description = {name: first.streams[name] for name in CONSTANT if name in first.streams}
+    return replace(sample, streams={**sample.streams, **description, "signal": signal})
 
 
 def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
@@ -111,7 +122,7 @@ def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
         raise table.error(int(np.isnan(frames).argmax()), f"'{column}' is empty.")
     order = np.lexsort((frames, codes))
     within = np.diff(codes[order]) == 0
-    cure = "data.columns.id= names the column that tells sequences apart."
+    cure = "data.columns.id= names the column that tells sequences apart, or several: trial+id."
     if column is not None:
         if (bad := within & (np.diff(frames[order]) == 0)).any():
             raise table.error(order[bad.argmax() + 1], f"this {column} comes twice. {cure}")

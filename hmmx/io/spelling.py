@@ -1,9 +1,10 @@
 """Labels and groups that were typed in more than one way."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from hmmx.samples import BACKGROUND, Sample, Truth, labels_of, segments_of
@@ -12,8 +13,9 @@ log = logging.getLogger(__name__)
 
 
 def folded(name: str) -> str:
-    """The same for names that differ only in case. But "a" and "A" may well be two classes."""
-    name = unicodedata.normalize("NFC", name)
+    """The same for names that differ only in case, and for 3 and 3.0. But "a" and "A" may well be
+    two classes."""
+    name = re.sub(r"^(-?\d+)[.,]0$", r"\1", unicodedata.normalize("NFC", name))
     return name.casefold() if len(name) > 1 else name
 
 
@@ -31,6 +33,13 @@ def one_spelling(samples: Sequence[Sample]) -> list[Sample]:
         replace(s, truth=_respelt(s.truth, labels), group=groups.get(s.group or "", s.group))
         for s in samples
     ]
+
+
+def spelt_as(known: Iterable[str]) -> Callable[[str], str]:
+    """Gives a name the spelling that it has among these, if it is among them."""
+    names = set(known)
+    usual = {folded(name): name for name in sorted(names)}
+    return lambda name: name if name in names else usual.get(folded(name), name)
 
 
 def respellings(names: Iterable[str | None]) -> dict[str, str]:

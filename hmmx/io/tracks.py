@@ -11,7 +11,7 @@ import pandas as pd
 
 from hmmx.arrays import Array, floats
 from hmmx.errors import ConfigError, DataError, suggest
-from hmmx.io.columns import ROLES, Layout
+from hmmx.io.columns import ROLES, Layout, with_joined
 from hmmx.io.sequences import read_sequences
 from hmmx.io.table import Table, normal, read_cells, under_header
 from hmmx.samples import Sample
@@ -25,7 +25,7 @@ _MOT = ("frame", "id", "left", "top", "width", "height")
 _AXIS = r"{0}(_?[(\[].*[)\]]|_(px|m|mm|cm|um))?|(position|pos|center|centre|centroid|c)_?{0}"
 # What a column is called where none bears the role's own name.
 _OTHER_NAMES = {
-    "id": r"(track|trajectory|traj|object|particle)(_?id)?",
+    "id": r"(track|trajectory|traj|object|particle)(_?(id|n[o°]?|nr))?",
     "frame": r"frame_?(id|idx|index|no|number)",
     "time": r"t|time(_?stamp)?(_.{1,6})?",
     "x": _AXIS.format("x"),
@@ -102,7 +102,7 @@ class _TrackLayout(Layout):
             return _by_body_part(*found)
         if is_mot(table):
             return _by_box(table)
-        table = under_header(table)
+        table = with_joined(under_header(table), self.named.get("id"))
         roles = {role: normal(name) for role, name in self.named.items()}
         for name in roles.values():
             if name not in table:
@@ -111,14 +111,17 @@ class _TrackLayout(Layout):
             free = [
                 n for n in table.columns if re.fullmatch(pattern, n) and n not in roles.values()
             ]
-            if free and role not in table:
+            # Beside a track's id, a plain one may only number the rows.
+            if free and (role not in table or role == "id" and table.cells["id"].is_unique):
                 roles.setdefault(role, free[0])
         moved = {role: table.cells[name] for role, name in roles.items()}
         return replace(table, cells=table.cells.drop(columns=list(roles.values())).assign(**moved))
 
     def observed(self, table: Table, order: Array, starts: Array, quiet: bool) -> dict[str, Array]:
         x, y = _points(table)
-        missing = np.isnan(x + y)
+        missing, lost = np.isnan(x + y), (x == -1) & (y == -1)
+        if ((x < 0) | (y < 0)).sum() == lost.sum():  # some trackers' mark for a lost point
+            missing |= lost
         if "likelihood" in table:
             missing |= table.numbers("likelihood") < self.min_likelihood
         x, y = (np.where(missing, np.nan, axis) for axis in (x, y))

@@ -20,7 +20,8 @@ class Table(SegmentTable, Layout, Dataset):
     gives = ("signal",)
 
     def samples(self) -> Sequence[Sample]:
-        samples = self.with_segments(read_sequences(self.path, self, skip=self.segments))
+        found = read_sequences(self.path, self, skip=self.segments, clocks=bool(self.segments))
+        samples = self.with_segments(found)
         return vetted(samples, self.channels) if self.observations is None else samples
 
     def read(self, path: Path) -> Sequence[Sample]:

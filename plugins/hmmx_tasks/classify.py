@@ -13,6 +13,7 @@ from numpy.random import Generator
 from hmmx import DataError, Decode, Fold, Outcome, Prediction, Sample, Split, Streams, Task
 from hmmx.arrays import Array
 from hmmx.contracts import TimedPipeline
+from hmmx.io.spelling import folded, spelt_as
 from hmmx.progress import progress
 from hmmx.vision.trails import draw_tracks
 from hmmx_tasks.confusion import draw_confusion, macro_f1
@@ -112,14 +113,13 @@ class Classify(Task):
         truth, predicted = _labels(outcomes)
         if truth:
             draw_confusion(truth, predicted, folder)
-        unlearned = {
-            s.truth.label for s, p, _ in outcomes if p.scores and s.truth.label not in p.scores
-        }
-        if names := sorted(filter(None, unlearned))[:10]:
-            log.warning("Tested, but not learned: '%s'. Too rare, or misspelt?", "', '".join(names))
+        if names := "', '".join(_unlearned(outcomes)[:10]):
+            log.warning("Tested, but not learned: '%s'. Too rare, or misspelt?", names)
         samples = [outcome.sample for outcome in outcomes]
         classes = [str(outcome.prediction.label) for outcome in outcomes]
-        wrong = [s.truth.label not in (None, c) for s, c in zip(samples, classes, strict=True)]
+        wrong = [
+            folded(s.truth.label or c) != folded(c) for s, c in zip(samples, classes, strict=True)
+        ]
         meaning = "belongs to another class" if any(wrong) else ""
         draw_tracks(folder / "tracks.png", samples, classes, wrong, meaning)
 
@@ -135,4 +135,12 @@ def _leaves_one_out(folds: Sequence[Fold]) -> bool:
 
 def _labels(outcomes: Sequence[Outcome]) -> tuple[list[str], list[str]]:
     known = [outcome for outcome in outcomes if outcome.sample.truth.label is not None]
-    return [str(o.sample.truth.label) for o in known], [str(o.prediction.label) for o in known]
+    truth = [str(outcome.sample.truth.label) for outcome in known]
+    spelt = spelt_as(truth)  # a model may have its labels from other files than the test's
+    return truth, [spelt(str(outcome.prediction.label)) for outcome in known]
+
+
+def _unlearned(outcomes: Sequence[Outcome]) -> list[str]:
+    """True labels that were not among those which the model could give."""
+    cases = {(s.truth.label, tuple(p.scores)) for s, p, _ in outcomes if p.scores}
+    return sorted({a for a, known in cases if a and folded(a) not in map(folded, known)})

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from hmmx import DataError, Fold, Outcome, Overlay, Prediction, Sample, Segment, Split, Task, Truth
 from hmmx.arrays import Array
 from hmmx.contracts import TimedPipeline
+from hmmx.io.spelling import spelt_as
 from hmmx.io.table import write_table
 from hmmx.samples import BACKGROUND, labels_of, with_background
 from hmmx_tasks.confusion import confusion, draw_confusion, macro_f1
@@ -91,14 +92,17 @@ class Recognize(Task):
             draw_confusion(truth, predicted, folder)
 
     def _named(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
-        """Discovered labels take the true names, one each, that make most frames right."""
-        if self.supervision != "none" or not len((frames := _frames(outcomes))[0]):
-            return outcomes
-        from scipy.optimize import linear_sum_assignment
+        """Labels take the truth's spelling. Discovered ones take the true names, one each, that
+        make most frames right."""
+        spelt = spelt_as(word for outcome in outcomes for word in _words(outcome.sample) or ())
+        given = {segment.label for outcome in outcomes for segment in _found(outcome)}
+        names = {label: spelt(label) for label in given}
+        if self.supervision == "none" and len((frames := _frames(outcomes))[0]):
+            from scipy.optimize import linear_sum_assignment
 
-        labels, counts = confusion(*frames)
-        pairs = zip(*linear_sum_assignment(counts, maximize=True), strict=True)
-        names = {labels[j]: labels[i] if counts[i, j] else f"({labels[j]})" for i, j in pairs}
+            labels, counts = confusion(*frames)
+            pairs = zip(*linear_sum_assignment(counts, maximize=True), strict=True)
+            names = {labels[j]: labels[i] if counts[i, j] else f"({labels[j]})" for i, j in pairs}
 
         def renamed(outcome: Outcome) -> Outcome:
             found = with_background(_found(outcome), outcome.sample.n_frames)

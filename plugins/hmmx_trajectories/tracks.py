@@ -12,7 +12,7 @@ from annotated_types import Interval, Len
 from hmmx import ConfigError, DataError, Dataset, Sample, Truth
 from hmmx.arrays import Array
 from hmmx.io.files import group_of, require
-from hmmx.io.folders import Place, places
+from hmmx.io.folders import Place, grouped_by_file, places
 from hmmx.io.inputs import find_videos
 from hmmx.io.table import read_table
 from hmmx.io.tracks import MIN_LIKELIHOOD, TRACK_STREAMS, read_tracks, track_streams
@@ -61,10 +61,10 @@ class Tracks(TrackSet):
                 raise ConfigError(f"data.box is for video, and there is none at {self.path}.")
             return read_tracks(self.path, self.columns, self.group_pattern, self.min_likelihood)
         clips = progress(places(videos, self.path), "Tracking")
-        samples = [sample for place in clips for sample in self._clip(place)]
-        if not samples:
+        found = [(place, sample) for place in clips for sample in self._clip(place)]
+        if not found:
             raise DataError(f"Nothing moves in {self.path}. Point at an object with data.box=.")
-        return samples
+        return grouped_by_file(found)
 
     def read(self, path: Path) -> Sequence[Sample]:
         """A box in the training clips says nothing about a new one, unless a table names it."""

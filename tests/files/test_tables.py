@@ -107,6 +107,19 @@ def test_ids_and_labels_on_first_rows_alone_classify_like_full_ones(experiment, 
         experiment("experiment=continuous", "data.path=merged.csv")
 
 
+def test_an_id_may_be_joined_from_columns():
+    Path("t.csv").write_text("id,Trial,x\n" + "a,1,5\na,2,6\n" * 3)
+    samples = read_sequences(Path("t.csv"), Layout({"id": "trial+id"}))
+    assert [(s.id, s.streams["signal"].shape) for s in samples] == [
+        ("1/a", (3, 1)),
+        ("2/a", (3, 1)),
+    ]
+
+
+def test_a_label_is_the_same_with_a_decimal_zero():
+    assert [label for _, label, _ in read("id,label,x\na,3,1\nb,3.0,2\nc,3,4\n")] == ["3"] * 3
+
+
 def test_a_fault_far_down_a_long_table_names_its_row():
     with pytest.raises(DataError, match="row 60002: 'oops'"):
         read("x,y\n" + ",1\n" * 55_000 + "2,1\n" * 5000 + "oops,1\n")
@@ -116,6 +129,8 @@ def test_a_fault_far_down_a_long_table_names_its_row():
     ("content", "message"),
     [
         ("", "t.csv is empty"),
+        ("id,trial,x\n" + "a,1,5\na,2,6\n" * 3, r"data.columns.id=trial\+id"),
+        ("id,x\n" + "".join(f"{i},1\n" for i in range(30)), "every row has an id of its own"),
         ("Trial,x\n1,5\n1,6\n2,7\n2,8\n", "'trial' may tell sequences apart"),
         (HEADER, "no rows"),
         ("\n".join(["1.5,2.5", "3,4"]), "row 1: these are numbers"),

@@ -33,7 +33,10 @@ def test_a_run_logs_its_figures_settings_and_files(runs, curves, logged):
     assert run.data.params.items() >= params.items()
     assert {"threads", "model.n_states"} <= run.data.params.keys()
     assert {"data.fingerprint", "version.numba"} <= run.data.tags.keys()
-    assert run.data.tags["protocol"].startswith("12 samples, 3 labels, 4 groups, 4 folds; tested")
+    assert run.data.tags["protocol"] == (
+        "12 samples, 3 labels (fall, rise, swing), 4 groups, 4 folds; "
+        "tested on groups that training never saw"
+    )
     files = {path.name for path in Path(result.artifacts).iterdir()}
     assert files >= {"config.yaml", "confusion.png", "folds.csv", "model", "predictions.csv"}
     rows = pd.read_csv(Path(result.artifacts, "predictions.csv"))

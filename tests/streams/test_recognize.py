@@ -12,6 +12,7 @@ from hmmx import DataError, Outcome, Prediction, Sample, Segment, Truth
 from hmmx.experiment.artifacts import prediction_table
 from hmmx.samples import BACKGROUND, labels_of
 from hmmx_datasets.splits import Auto
+from hmmx_tasks.classify import Classify
 from hmmx_tasks.recognize import Recognize
 from hmmx_tasks.segment_scores import count_hits, word_errors
 
@@ -120,3 +121,11 @@ def test_a_lone_recording_is_cross_validated_in_stretches():
     assert labels.tolist() == labels_of(TRUE, 40).tolist()
     rows = prediction_table(Recognize(), [Outcome(pieces[2], Prediction(segments=[]))])
     assert rows[["id", "start", "end"]].to_numpy().tolist() == [["r", 16, 24]]
+
+
+def test_a_model_may_spell_its_labels_otherwise_than_the_truth():
+    shouted = [segment._replace(label=segment.label.upper() + "X") for segment in TRUE]
+    truth = [segment._replace(label=segment.label.lower() + "x") for segment in TRUE]
+    assert Recognize().score([outcome(shouted, segments=truth)])["f1_at_50"] == 1
+    clip = Outcome(recording(label="walk"), Prediction("Walk"))
+    assert Classify().score([clip])["accuracy"] == 1

@@ -1,8 +1,13 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from hmmx import DataError, Sample, Segment, Truth
 from hmmx.io.segments import SegmentTable
+from hmmx_datasets.table import Table
 
 EXPECTED = [Segment(10, 30, "sit"), Segment(30, 75, "stand")]
 
@@ -87,3 +92,31 @@ def test_mistakes_are_named(read, text, message):
 def test_seconds_need_a_rate(read):
     with pytest.raises(DataError, match="data.fps"):
         read("id,start,end,label|a,1.5,3,sit", rate=None)
+
+
+@pytest.mark.parametrize(
+    ("column", "clock", "segment", "settings"),
+    [
+        ("frame", lambda t: t, "start_frame,end_frame|60,80", {}),
+        ("Frame", lambda t: t + 500, "start_frame,end_frame|560,580", {}),
+        ("time", lambda t: t / 25, "start (s),end (s)|2.4,3.2", {}),
+        ("time", lambda t: 2 + t / 25, "Begin Time - ss.msec,End Time - ss.msec|4.4,5.2", {}),
+        ("timestamp", lambda t: 1.7e9 + t / 25, "t_start,t_end|2.4,3.2", {}),
+        ("time_ms", lambda t: 40 * t, "start_ms,end_ms|2400,3200", {"fps": 25}),
+    ],
+)
+def test_segments_follow_the_recordings_own_clock(column, clock, segment, settings):
+    t = np.r_[0:20, 50:100]  # thirty rows were dropped
+    pd.DataFrame({column: clock(t), "x": np.sin(t)}).to_csv("r.csv", index=False)
+    Path("s.csv").write_text(segment.replace("|", ",label\n") + ",wave\n")
+    table = Table(path=Path("r.csv"), segments=Path("s.csv"), **settings)
+    (sample,) = table.samples()
+    assert sample.truth.segments == [(30, 50, "wave")]
+    assert set(sample.streams) == {"signal", "columns"}
+    if column.startswith("time"):
+        with pytest.raises(DataError, match="data.fps=30, but the time"):
+            replace(table, fps=30).samples()
+
+
+def test_a_transcript_may_have_commas(read):
+    assert read('id,transcript|a,"sit, stand; sit"')[0].transcript == ["sit", "stand", "sit"]

@@ -89,3 +89,10 @@ def test_real_tracker_files(data_dir):
     parts = read_tracks(data_dir / "tracks/deeplabcut-mouse.csv")
     missing = {sample.id: np.isnan(sample.streams["track"][:, 0]).sum() for sample in parts}
     assert (len(missing), missing["nose"], missing["tl"]) == (25, 355, 0)
+
+
+def test_a_row_number_is_no_track_and_minus_one_is_no_place(tmp_path):
+    rows = [f"{i},{i // 15},{i},{i}" if i != 3 else "3,0,-1,-1" for i in range(30)]
+    (tmp_path / "t.csv").write_text("\n".join(["ID,TRACK_ID,x,y", *rows]))
+    first, _ = read_tracks(tmp_path / "t.csv")
+    assert np.isnan(first.streams["track"]).any(axis=1).tolist() == [t == 3 for t in range(15)]
