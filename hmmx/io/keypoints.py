@@ -31,10 +31,21 @@ class KeypointFile(Mapping[str, Array]):
 
     path: Path
     n_frames: int | None = None
+    size: tuple[int, int] | None = None  # of the clip
 
     @cached_property
     def _joints(self) -> dict[str, Array]:
-        return read_keypoints(self.path, self.n_frames)
+        joints = read_keypoints(self.path, self.n_frames)
+        points = np.vstack(list(joints.values()))
+        if (
+            self.size
+            and 3 * (points > self.size).any(axis=1).sum() > (points > 0).all(axis=1).sum()
+        ):
+            raise DataError(
+                f"{self.path}: many joints lie outside the clip, which is {self.size[0]}×"
+                f"{self.size[1]}. Give them in its own pixels."
+            )
+        return joints
 
     def __getitem__(self, name: str) -> Array:
         return self._joints[name]

@@ -103,13 +103,20 @@ def read_codes(path: Path, size: tuple[int, int] | None = None) -> Array:
         )
     codes = _indices(image)
     if codes is None:
-        return _colours(np.asarray(image.convert("RGBA")), path)
+        codes = _colours(np.asarray(image.convert("RGBA")), path)
+        return _off_paper(codes) if np.isin(codes, (0, WHITE)).all() else codes
     # A lone value from 255 up is a binary mask's white.
     if (top := codes.max()) >= VOID and not codes[codes < top].any():
-        return (codes > 0).astype(np.int32)
+        return _off_paper((codes > 0).astype(np.int32))
     if top > VOID:
         raise DataError(f"{path} holds the index {top}. Number the objects from 1 to 254.")
     return codes.astype(np.int32)
+
+
+def _off_paper(codes: Array) -> Array:
+    """White that runs all round a black-and-white picture is the paper, not the object."""
+    rim = np.r_[codes[0], codes[-1], codes[:, 0], codes[:, -1]] > 0
+    return codes.max() - codes if rim.mean() > 0.9 and not codes.all() else codes
 
 
 def _indices(image: Image.Image) -> Array | None:
@@ -134,7 +141,7 @@ def _indices(image: Image.Image) -> Array | None:
 
 def _colours(pixels: Array, path: Path) -> Array:
     """Each pixel's colour code. Soft edges and compression noise go to the nearest true colour."""
-    opaque = pixels[..., 3] >= 128
+    opaque = pixels[..., 3] > pixels[..., 3].max() // 2  # paint may be translucent
     packed = np.where(opaque, _pack(pixels[..., :3]), 0)
     values, inverse, counts = np.unique(packed, return_inverse=True, return_counts=True)
     # A blend lies between its neighbours, which a stroke does not, however thin it is.

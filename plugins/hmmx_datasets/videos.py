@@ -95,7 +95,7 @@ class Videos(SegmentTable, Dataset):
 
     def _joints(self, sample: Sample) -> KeypointFile | None:
         file = _companion(self.keypoints, sample.id, table.SUFFIXES, optional=True)
-        return KeypointFile(file) if file else None
+        return KeypointFile(file, size=sample.streams["video"].size) if file else None
 
 
 def _companion(

@@ -34,7 +34,8 @@ def by_frame(path: Path, video: Video) -> dict[int, Path]:
     """The frame, counted from 0, that a mask belongs to, or each of a folder's masks."""
     numbers = {name: number for number, name in enumerate(frame_names(video))}
     if require(path).is_file():
-        return {numbers.get(path.stem, 0): path}
+        bare = re.sub(r"^mask[_ -]|[_ -]mask$", "", path.stem, flags=re.IGNORECASE)
+        return {numbers.get(path.stem, numbers.get(bare, 0)): path}
     paths = list_masks(path)
     if isinstance(video, ImageFiles) and all(p.stem in numbers for p in paths):
         frames = [numbers[p.stem] for p in paths]

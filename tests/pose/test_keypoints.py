@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from hmmx import DataError
-from hmmx.io.keypoints import LIMB_JOINTS, body_height, read_keypoints
+from hmmx.io.keypoints import LIMB_JOINTS, KeypointFile, body_height, read_keypoints
 
 POINTS = np.arange(10.5, 10.5 + 3 * 24).reshape(3, 12, 2)
 
@@ -66,3 +66,11 @@ def test_height_is_that_of_the_standing_body(clips):
     for sample in clips[1]:
         expected = sample.streams["video"].height
         assert body_height(sample.truth.joints) == pytest.approx(expected, rel=0.08)
+
+
+def test_joints_at_another_scale_than_the_clip_are_refused(tmp_path):
+    header = ",".join(f"{name}_{axis}" for name in LIMB_JOINTS for axis in "xy")
+    (tmp_path / "j.csv").write_text(f"{header}\n{','.join(['200'] * 24)}\n")
+    assert len(KeypointFile(tmp_path / "j.csv", size=(320, 240))) == 12
+    with pytest.raises(DataError, match="outside the clip, which is 160×120"):
+        len(KeypointFile(tmp_path / "j.csv", size=(160, 120)))

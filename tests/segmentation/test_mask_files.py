@@ -6,7 +6,9 @@ from PIL import Image
 
 from hmmx import DataError
 from hmmx.io.masks import PALETTE, MaskFiles, colours_in, number_objects, read_codes, write_mask
+from hmmx.io.video import ImageFiles
 from hmmx.vision.flow import destinations, optical_flow
+from hmmx_segmentation.marks import by_frame
 
 TWO = np.zeros((60, 80), np.uint8)
 cv2.circle(TWO, (22, 30), 14, 1, -1)
@@ -32,6 +34,8 @@ def with_void(mask):
 NOISE = np.random.default_rng(0).integers(0, 256, (60, 80, 3), np.uint8)
 EXACT = {
     "binary": (ONE * 255, ONE),
+    "black on white": (255 - ONE * 255, ONE),
+    "translucent": (np.dstack([COLOURS[TWO], (TWO > 0) * np.uint8(90)]), TWO),
     "one bit": (ONE > 0, ONE),
     "white in RGB": (np.dstack([ONE * 255] * 3), ONE),
     "grey and alpha": (np.dstack([ONE * 255, np.full_like(ONE, 255)]), ONE),
@@ -97,3 +101,9 @@ def test_flow_finds_a_shift():
     assert np.median(flow, axis=(0, 1)) == pytest.approx([-3, 2], abs=0.1)
     assert destinations(flow)[50, 70] == pytest.approx([67, 52], abs=0.3)
     assert optical_flow(source[:3], target[:3], finest=2).shape == (3, 120, 2)
+
+
+def test_a_lone_mask_goes_to_the_frame_that_it_is_named_after(tmp_path):
+    frames = ImageFiles([tmp_path / f"frame_{t}.png" for t in range(9)])
+    (mask := tmp_path / "frame_5_mask.png").touch()
+    assert by_frame(mask, frames) == {5: mask}
