@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.config_store import ConfigStore
 
+from hmmx.errors import ConfigError
 from hmmx.experiment.settings import defaults
 from hmmx.registry import GROUPS, PARTS, clash, registry
 
@@ -48,6 +49,8 @@ def check_choice(kind: str, name: str) -> None:
     """Refuse a name that has no owner, or two. Hydra would silently take the first."""
     known = options(kind)
     owners = [option.owner for option in known if option.name == name]
+    if not owners and (other := Path("conf", kind, f"{name}.yml")).exists():
+        raise ConfigError(f"Hydra reads only .yaml files. Rename {other}.")
     if not owners:
         raise registry().unknown(kind, name, (option.name for option in known))
     if len(owners) > 1:

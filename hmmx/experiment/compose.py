@@ -10,6 +10,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from hydra import version
@@ -26,6 +27,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 
 from hmmx.errors import ConfigError, suggest
 from hmmx.experiment.catalogue import KINDS, check_choice, publish
+from hmmx.experiment.plan import Options
 from hmmx.experiment.settings import defaults
 from hmmx.registry import GROUPS, PARTS, registry
 
@@ -84,6 +86,7 @@ class Loader(ConfigLoaderImpl):
         hydras = [o for o in fixed if o.is_hydra_override()]
         self._find_swaps(choices)
         config = super().load_configuration(config_name, _lines(choices + hydras), run_mode)
+        _check_files(config)
         self.unused = {}
         self._settle_parts(config)
         for override in fixed:
@@ -169,6 +172,29 @@ class Loader(ConfigLoaderImpl):
             if "name" not in (node := node[name]):
                 break
         OmegaConf.update(config, key, override.value(), merge=False, force_add=True)
+
+
+def _check_files(config: DictConfig) -> None:
+    """Refuse the slips in a user's own YAML that would otherwise be passed over."""
+    if "experiment" in config:
+        raise ConfigError("The very first line of an experiment must be: # @package _global_")
+    known = {*GROUPS, *Options.__annotations__, "sweep", "hydra"}
+    for key in map(str, config):
+        # Any other key may be the user's own, to interpolate.
+        if key not in known and get_close_matches(key, known, cutoff=0.75):
+            raise ConfigError(f"The config has a key '{key}'. {suggest(key, known)}")
+    for group in GROUPS:
+        node, choice = config.get(group), config.hydra.runtime.choices.get(group)
+        plain = any(entry.name == choice for entry in registry().entries(group))
+        if (
+            node is not None
+            and not isinstance(node, DictConfig)
+            or plain
+            and node.get("name") != choice
+        ):
+            raise ConfigError(
+                f"In YAML, choose a {group} under defaults: - override /{group}: NAME"
+            )
 
 
 def _lines(overrides: Sequence[Override]) -> list[str]:

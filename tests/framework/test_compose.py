@@ -123,3 +123,20 @@ def test_the_library_loads_neither_hydra_nor_mlflow(spawn):
         "import sys\nfrom hmmx import HMM\nsys.exit(len({'hydra', 'mlflow'} & set(sys.modules)))"
     )
     assert spawn("probe").wait() == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("own.yaml", "# @package _global_\nmodle: {n_states: 2}", "Did you mean 'model'"),
+        ("own.yaml", "# @package _global_\nmodel: hsmm", "override /model: NAME"),
+        ("own.yaml", "# @package _global_\nmodel: {name: hsmm}", "override /model: NAME"),
+        ("own.yaml", "model: {n_states: 2}", "very first line"),
+        ("own.yml", "# @package _global_", "only .yaml files"),
+    ],
+)
+def test_slips_in_a_users_experiment_are_named(name, text, message):
+    Path("conf/experiment").mkdir(parents=True)
+    Path("conf/experiment", name).write_text(text)
+    with pytest.raises(ConfigError, match=message):
+        plan("experiment=own")
