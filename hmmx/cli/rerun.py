@@ -16,7 +16,11 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    with open_settled(args.runs_dir, create=False).fetch(args.run_id, "config.yaml") as path:
+    store = open_settled(args.runs_dir, create=False)
+    with store.fetch(args.run_id, "config.yaml") as path:
         config = yaml.safe_load(path.read_text("utf-8"))
+    old = store.find(args.run_id)
     config["runs_dir"] = args.runs_dir
-    show_result(run_plan(Plan.from_config(config, config["choices"])))
+    show_result(result := run_plan(Plan.from_config(config, config["choices"])))
+    if len({run.data.tags["data.fingerprint"] for run in (old, store.find(result.run_id))}) > 1:
+        print(f"\nThe data has changed since run {old.info.run_id[:8]}, so the figures may differ.")

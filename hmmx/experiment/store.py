@@ -100,14 +100,18 @@ class Store:
                 runs += page
         return runs
 
-    @contextmanager
-    def fetch(self, run_id: str, name: str) -> Iterator[Path]:
-        """A temporary copy of a run's artifact. The first characters of the id are enough."""
+    def find(self, run_id: str) -> Any:
+        """The run with this id, of which the first characters are enough."""
         runs = self.search(f"attributes.run_id LIKE '{run_id}%'") if run_id.isalnum() else []
         if len(runs) != 1:
             found = "No run has" if not runs else f"{len(runs)} runs have"
             raise ConfigError(f"{found} the id '{run_id}'. hmmx compare all lists the ids.")
-        info = runs[0].info
+        return runs[0]
+
+    @contextmanager
+    def fetch(self, run_id: str, name: str) -> Iterator[Path]:
+        """A temporary copy of a run's artifact."""
+        info = self.find(run_id).info
         with tempfile.TemporaryDirectory() as folder:
             with tracking_errors(self.runs_dir):
                 files = self.client.list_artifacts(info.run_id, name.rpartition("/")[0] or None)

@@ -138,3 +138,9 @@ def test_results_outlive_the_server(server, moody, spawn, wait_for, command, log
     (run,) = logged()
     assert (run.info.status, "accuracy" in run.data.metrics) == ("FINISHED", True)
     assert not list(Path("runs/unsent").iterdir())
+
+
+def test_a_rerun_says_that_the_data_has_changed(runs, curves, table, command):
+    run_id = hmmx.run(*curves).run_id
+    pd.read_csv(table)[:-1].to_csv(table, index=False)
+    assert "The data has changed" in command("rerun", run_id)
