@@ -32,6 +32,11 @@ Sequences = Any
 
 # hmmlearn's parameters: set on an HMM, they would be silently ignored.
 _FOREIGN = {"startprob_", "transmat_", "means_", "covars_", "emissionprob_", "lambdas_"}
+_FOREIGN_SETTINGS = {
+    "n_components": "n_states",
+    "n_iter": "max_iter",
+    "covariance_type": "emission",
+}
 
 
 @dataclass(eq=False)
@@ -229,6 +234,8 @@ class HMM(Component):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _FOREIGN:
             raise ConfigError(f"An HMM has no {name}. Give parameters to HMM.from_params.")
+        if name in _FOREIGN_SETTINGS:
+            raise ConfigError(f"An HMM has no {name}. Set {_FOREIGN_SETTINGS[name]}.")
         super().__setattr__(name, value)
 
     def __sklearn_tags__(self) -> Any:

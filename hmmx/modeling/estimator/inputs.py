@@ -1,5 +1,6 @@
 """What users pass to an HMM, as joined rows: arrays, lists, pandas tables, and their labels."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +11,8 @@ import numpy as np
 from hmmx.arrays import Array, floats
 from hmmx.errors import DataError
 from hmmx.modeling.emissions import Emission
+
+log = logging.getLogger(__name__)
 
 _CELLS = 2**17  # checked at once
 
@@ -25,6 +28,10 @@ class Inputs:
     def of(cls, data: Any, emission: Emission, columns: list[str] | None = None) -> Self:
         """Tables are matched to `columns`, or else to the first table, by their columns' names."""
         items, single = _items(data)
+        if len(items) > 1 and all(isinstance(item, list) and len(item) == 1 for item in items):
+            log.warning(
+                "Each inner list is a sequence of one frame. For one sequence, pass an array."
+            )
         columns = columns or _names(items[0])
         arrays = [_frames(item, columns, n) for n, item in enumerate(items)]
         if len(widths := {array.shape[1] for array in arrays}) > 1:
