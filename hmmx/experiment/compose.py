@@ -186,11 +186,8 @@ def _check_files(config: DictConfig) -> None:
     for group in GROUPS:
         node, choice = config.get(group), config.hydra.runtime.choices.get(group)
         plain = any(entry.name == choice for entry in registry().entries(group))
-        if (
-            node is not None
-            and not isinstance(node, DictConfig)
-            or plain
-            and node.get("name") != choice
+        if node is not None and (
+            not isinstance(node, DictConfig) or plain and node.get("name") != choice
         ):
             raise ConfigError(
                 f"In YAML, choose a {group} under defaults: - override /{group}: NAME"

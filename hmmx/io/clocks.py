@@ -28,10 +28,16 @@ def in_seconds(sample: Sample) -> Sample:
     return replace(sample, streams=streams | {"time": time / unit})
 
 
+def is_renumbered(sample: Sample) -> bool:
+    """Whether its frame numbers are more than its rows' own, counted from 0 or from 1."""
+    numbers = sample.streams.get("frame", np.empty(0))
+    return bool((np.abs(numbers - np.arange(len(numbers))) > 1).any())
+
+
 def rows_at(sample: Sample, times: Array, unit: str) -> Array:
     """The rows at these times, by the recording's own clock if it has one: rows may be missing."""
     step = 1 / (sample.fps or 1) if unit == "seconds" else 1
-    clock = sample.streams.get("time" if unit == "seconds" else "frame")
+    clock = sample.streams.get({"seconds": "time", "frames": "frame"}.get(unit, ""))
     if clock is None:
         return np.rint(times / step)
     if times.min() < clock[0] - step / 2:  # then they count from the recording's start

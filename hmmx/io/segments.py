@@ -13,7 +13,7 @@ from annotated_types import Gt
 
 from hmmx.arrays import Array
 from hmmx.errors import DataError, suggest
-from hmmx.io.clocks import in_seconds, rows_at
+from hmmx.io.clocks import in_seconds, is_renumbered, rows_at
 from hmmx.io.files import list_folder, require
 from hmmx.io.spelling import respellings
 from hmmx.io.table import SUFFIXES, Table, read_table
@@ -32,7 +32,9 @@ class SegmentTable:
     """The settings of a dataset whose truth may lie in a table of its own."""
 
     segments: Path | None = None  # a table of segments or transcripts, or a folder of them
-    segment_unit: Literal["frames", "seconds"] | None = None  # by default, what the table shows
+    segment_unit: Literal["rows", "frames", "seconds"] | None = (
+        None  # by default, what the table shows
+    )
     fps: Annotated[float, Gt(0)] | None = None  # of the recordings, where they do not tell it
 
     def with_segments(self, samples: Sequence[Sample]) -> list[Sample]:
@@ -169,7 +171,13 @@ def _frames(table: Table, rows: dict[Sample, list[int]], unit: str | None) -> Ar
     _refuse(table, np.isnan(times).any(axis=0), "the start or the end is empty.")
     _refuse(table, times[0] < 0, "the start is negative.")
     _refuse(table, times[1] < times[0], "the end comes before the start.")
-    unit = unit or _unit(table, start, times, lengths / np.nan_to_num(rates, nan=10))
+    if not unit:
+        unit = _unit(table, start, times, lengths / np.nan_to_num(rates, nan=10))
+        for sample in filter(is_renumbered, rows) if unit == "rows" else ():
+            raise DataError(
+                f"The times in {table.path} may count the rows of '{sample.id}', as hmmx writes "
+                "them, or its frame column. Set data.segment_unit=rows or data.segment_unit=frames."
+            )
     if unit == "seconds":
         _refuse(table, np.isnan(rates), "times in seconds need the frame rate. Set data.fps=.")
         slack = rates  # people round the end of a recording up
@@ -207,7 +215,7 @@ def _unit(table: Table, start: str, times: Array, seconds: Array) -> str:
                 f"The times in {table.path} may be frames or seconds. "
                 "Set data.segment_unit=frames or data.segment_unit=seconds."
             )
-        return "frames"
+        return "rows"
     return "seconds"
 
 

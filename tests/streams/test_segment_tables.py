@@ -75,7 +75,7 @@ def test_a_folder_holds_a_table_per_recording(tmp_path):
     [
         ("id,start,end,label|c,10,30,sit", "row 2: no recording is called 'c'"),
         ("start,end,label|10,30,sit", "needs a column 'id'"),
-        ("id,from,till,label|a,10,30,sit", "Segments need id, start"),
+        ("id,first,last,label|a,10,30,sit", "Segments need id, start"),
         ("id,start,label|a,10,sit", "column 'end'"),
         ("id,start,end,label|a,10,30,sit|a,40,,sit", "row 3: the start or the end is empty"),
         ("id,start,end,label|a,10,30,sit|a,40,50,", "row 3: 'label' is empty"),
@@ -116,6 +116,16 @@ def test_segments_follow_the_recordings_own_clock(column, clock, segment, settin
     if column.startswith("time"):
         with pytest.raises(DataError, match="data.fps=30, but the time"):
             replace(table, fps=30).samples()
+
+
+def test_plain_numbers_beside_a_frame_column_with_gaps_need_their_unit():
+    pd.DataFrame({"frame": np.r_[0:20, 50:100], "x": 0.5}).to_csv("r.csv", index=False)
+    Path("s.csv").write_text("start,end,label\n55,65,wave\n")
+    table = Table(path=Path("r.csv"), segments=Path("s.csv"))
+    with pytest.raises(DataError, match="segment_unit=rows"):
+        table.samples()
+    for unit, start in (("rows", 55), ("frames", 25)):
+        assert replace(table, segment_unit=unit).samples()[0].truth.segments[0].start == start
 
 
 def test_a_transcript_may_have_commas(read):
