@@ -185,7 +185,8 @@ class ChainModel(Model):
     def _bootstrap(self, learner: Learner, recordings: list[Recording]) -> list[Recording]:
         """Find first boundaries with one flat chain, whose EM weighs all of them."""
         design = self.design()
-        if design.channels == "pooled" and not design.parents and not design.parent_duration:
+        flat = design.channels == "pooled" and not design.parents and not design.parent_duration
+        if flat and self.max_iter:  # its own training does that
             return recordings
         pooled = [
             each._replace(batch=Batch([np.hstack(each.batch.rows)], each.batch.bounds))
@@ -194,10 +195,13 @@ class ChainModel(Model):
         emission = Gaussian()
         emission.survey(np.vstack([each.batch.rows[0] for each in pooled]))
         plain = Design(self.n_states, duration=design.duration)
-        flat = replace(
-            learner, design=lambda label: self._design(label, plain), emissions=[emission]
+        aligner = replace(
+            learner,
+            design=lambda label: self._design(label, plain),
+            emissions=[emission],
+            max_iter=self.max_iter or ChainModel.max_iter,
         )
-        units = flat.units(pooled)
+        units = aligner.units(pooled)
         found = (learning.aligned(each, units).segments for each in pooled)
         return [each._replace(segments=s) for each, s in zip(recordings, found, strict=True)]
 

@@ -11,12 +11,14 @@ from numpy.random import Generator
 
 from hmmx import Sample, Streams, Transform
 from hmmx.arrays import Array
+from hmmx.modeling.estimation import standardised
 from hmmx.samples import labels_of
 from hmmx.streaming import Stream
 from hmmx_chains.transforms import slopes, widened
 
 _PRIOR_FRAMES = 30  # the weight of the usual variance, against a recording's own
 _CLEAR_GAIN = 1.05
+_LASTING = 0.2  # an autocorrelation
 
 
 @dataclass
@@ -28,24 +30,36 @@ class Context(Transform):
     )  # what counts as recent, in frames
 
     lookahead = 2
-    labelled_ = True
+    labelled_ = lasting_ = True
 
     def __post_init__(self) -> None:
         self.lookback = max([1, *self.windows]) + 1
 
     def fit(self, train: Sequence[Sample], rng: Generator) -> None:
         self.labelled_ = any(sample.segments() or sample.truth.transcript for sample in train)
+        if not self.labelled_ and self.windows:
+            window = min(self.windows)
+            unrest = standardised(
+                np.vstack([_unrest(s.streams["features"], window) for s in train])
+            )
+            lag = 3 * (window + 3)  # well past the frames that any two values share
+            alike = (unrest[lag:] * unrest[:-lag]).sum(axis=0) / len(unrest)
+            self.lasting_ = bool(alike.max() > _LASTING)
 
     def __call__(self, streams: Streams) -> Streams:
         x = streams["features"]
-        speed = np.abs(slopes(x, 1))
-        # The root evens out the long tail of speeds.
-        unrest = [np.sqrt(_mean(speed, window, 1)) for window in sorted(self.windows)]
-        if not self.labelled_:  # the rest marks changes, which would be discovered as patterns
-            return widened(streams, [x, *unrest[:1]])
+        unrest = [_unrest(x, window) for window in sorted(self.windows)]
+        # The rest marks changes, which would be discovered as patterns; so does passing unrest.
+        if not self.labelled_:
+            return widened(streams, [x, *unrest[: int(self.lasting_)]])
         level = x - np.fmax.reduce(x, initial=np.nan)  # running sums stay exact without the offset
         distances = [level - _mean(level, window, 0) for window in self.windows]
         return widened(streams, [x, slopes(x, 2), *unrest, *distances])
+
+
+def _unrest(x: Array, window: int) -> Array:
+    """The root evens out the long tail of speeds."""
+    return np.sqrt(_mean(np.abs(slopes(x, 1)), window, 1))
 
 
 def _mean(x: Array, back: int, ahead: int) -> Array:

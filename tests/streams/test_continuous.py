@@ -60,6 +60,10 @@ def test_one_unlabelled_recording_is_segmented(run, table, tmp_path):
     assert counts.max(axis=1).sum() > 0.85 * len(lone)
 
 
+def test_discovery_needs_no_count_and_is_not_misled_by_the_changes(run, table):
+    assert run(table, "task.supervision=none").metrics["accuracy"] > 0.97
+
+
 def test_the_default_pipeline_streams_online(run, table):
     result = run(table[table.id == "a"], "decoder=online")
     assert result.metrics["latency_frames_max"] <= 10
