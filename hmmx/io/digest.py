@@ -77,8 +77,10 @@ def code_digest(cls: type) -> str:
         source = getattr(module, "__file__", None)
         seen[name] = Path(source) if source else None
         for value in list(vars(module).values()) if module else ():
-            is_module = isinstance(value, ModuleType)
-            waiting.append(value.__name__ if is_module else str(getattr(value, "__module__", "")))
+            if not isinstance(value, ModuleType):
+                waiting.append(str(getattr(value, "__module__", "")))
+            elif not value.__name__.startswith(f"{name}."):  # a package gains those as they load
+                waiting.append(value.__name__)
         if module and source and source.endswith(".py"):  # a constant does not know its module
             imported = re.findall(r"^from ([\w.]+) import", Path(source).read_text("utf-8"), re.M)
             waiting += [resolve_name(other, module.__package__) for other in imported]

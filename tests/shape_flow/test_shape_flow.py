@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hmmx import ConfigError, DataError, Sample, Truth, testing
 from hmmx.experiment.api import plan
+from hmmx.io.cache import Cache
 from hmmx.io.video import Excerpt, Frames, write_video
 from hmmx.streaming import frames_of
 from hmmx_decoders.beam import Beam, Online
@@ -171,11 +172,12 @@ def test_training_labels_need_templates():
 
 def test_templates_are_cached_by_content(write_bvh, tmp_path, monkeypatch):
     motions = read_motions(write_bvh(), {})
-    first = templates.render(motions, 15.0, tmp_path / "cache")
-    monkeypatch.setattr(templates, "_outlines", None)
-    assert_array_equal(templates.render(motions, 15.0, tmp_path / "cache").flows, first.flows)
-    with pytest.raises(TypeError):
-        templates.render(motions, 30.0, tmp_path / "cache")
+    with Cache(tmp_path / "cache", 1e9).in_use():
+        first = templates.Renderer(15.0)(motions)
+        monkeypatch.setattr(templates, "_outlines", None)
+        assert_array_equal(templates.Renderer(15.0)(motions).flows, first.flows)
+        with pytest.raises(TypeError):
+            templates.Renderer(30.0)(motions)
 
 
 def test_a_saved_model_needs_no_capture(experiment, write_bvh, tmp_path):
