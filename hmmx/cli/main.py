@@ -1,6 +1,7 @@
 """The entry point: pick a command, and print a user's mistake without a traceback."""
 
 import argparse
+import io
 import os
 import re
 import signal
@@ -32,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")
     print_notes()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not fail a finished run
+        sys.stdout.reconfigure(errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):  # a shell starts background jobs deaf to SIGINT
         signal.signal(number, signal.default_int_handler)
     command = words.pop(0) if words and words[0] in COMMANDS else ""

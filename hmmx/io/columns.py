@@ -81,10 +81,11 @@ class Layout:
         named = [normal(self.columns.get("frame", "frame")), *self.candidates(table.columns)]
         found: dict[str, Array] = {}
         for name in named:
-            if name in table and (CLOCK.fullmatch(name) or _SECONDS.fullmatch(name)):
-                values = table.times(name) if table.is_time(name) else np.full(1, np.nan)
-                if np.isfinite(values).all():
-                    found.setdefault("frame" if name.startswith("frame") else "time", values)
+            timing = name in table and (CLOCK.fullmatch(name) or _SECONDS.fullmatch(name))
+            if timing and table.is_time(name):
+                if (empty := np.isnan(values := table.times(name))).any():
+                    raise table.error(int(empty.argmax()), f"'{name}' is empty.")
+                found.setdefault("frame" if name.startswith("frame") else "time", values)
         return found
 
     def candidates(self, names: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from hmmx.arrays import Array
 from hmmx.errors import DataError, suggest
 from hmmx.io.clocks import in_seconds, is_renumbered, rows_at
 from hmmx.io.files import list_folder, require
-from hmmx.io.spelling import respellings
+from hmmx.io.spelling import respellings, spelt_as
 from hmmx.io.table import SUFFIXES, Table, read_table
 from hmmx.samples import BACKGROUND, Sample, Segment, Truth
 
@@ -110,10 +110,10 @@ def _rows(table: Table, names: dict[str, list[Sample]], own_file: bool) -> dict[
         ids = [next(iter(names))] * len(table)
     else:
         raise DataError(f"{table.path} needs a column 'id' that names each row's recording.")
-    rows = defaultdict(list)
+    rows, spelt = defaultdict(list), spelt_as(names)
     for position, name in enumerate(ids):
         file = PureWindowsPath(name)  # it takes both kinds of slash
-        spellings = name, file.as_posix().removesuffix(file.suffix), file.stem
+        spellings = map(spelt, (name, file.as_posix().removesuffix(file.suffix), file.stem))
         found = next((names[spelling] for spelling in spellings if spelling in names), [])
         if not found:
             raise table.error(position, f"no recording is called '{name}'. {suggest(name, names)}")

@@ -109,6 +109,11 @@ def _arrange(table: Table, layout: Layout) -> tuple[list[str], Array, Array]:
     """The ids, the rows sorted by sequence and frame, and where each sequence starts in them."""
     ids = layout.ids(table)
     codes, found = (np.zeros(len(table), int), [""]) if ids is None else pd.factorize(ids)
+    spellings: dict[str, str] = {}
+    for code, name in enumerate(found):
+        if (other := spellings.setdefault(folded(name), name)) != name:
+            cause = f"the id '{name}' may be '{other}'. Spell them alike, or rename one."
+            raise table.error(int((codes == code).argmax()), cause)
     # Sorted, so that the order of the rows changes nothing, not even the folds.
     names = sorted(found, key=lambda name: (natural_key(name), name))
     codes = pd.Index(names).get_indexer(found)[codes]

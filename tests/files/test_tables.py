@@ -131,6 +131,7 @@ def test_a_fault_far_down_a_long_table_names_its_row():
         ("", "t.csv is empty"),
         ("id,trial,x\n" + "a,1,5\na,2,6\n" * 3, r"data.columns.id=trial\+id"),
         ("id,x\n" + "".join(f"{i},1\n" for i in range(30)), "every row has an id of its own"),
+        ("id,x\nanna,1\nANNA,2\n", "row 3: the id 'ANNA' may be 'anna'"),
         ("Trial,x\n1,5\n1,6\n2,7\n2,8\n", "'trial' may tell sequences apart"),
         (HEADER, "no rows"),
         ("\n".join(["1.5,2.5", "3,4"]), "row 1: these are numbers"),

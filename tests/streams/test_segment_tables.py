@@ -30,6 +30,7 @@ def read(tmp_path):
         "id,start,end,label|a,30,75,stand|a,0,10,background|a,10,32,sit",
         "id,start,end,label|a,10,29,sit|a,30,74,stand",
         "id,start,end,label|a,1,3,sit|a,3,7.5,stand",
+        "id,start,end,label|Day/A,10,30,sit|DAY/a,30,75,stand",
         "id,start,duration,label|a,10,20,sit|a,30,45,stand",
         "Video,Action,Start Frame,End Frame|a.mp4,sit,10,30|day\\a.mp4,stand,30,75",
         "file;Onset (s);Offset (s);behavior|a;1;3;sit|a;3;7,5;stand",
