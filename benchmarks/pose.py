@@ -6,7 +6,7 @@ from benchmarks.tables import Entry, markdown, page
 HVT, DBAN, TRIALS = (
     f"experiment={name}" for name in ("weizmann_hvt", "weizmann_dban", "pose_trials")
 )
-_WEIZMANN = "Weizmann, nine actions, given silhouettes"
+_WEIZMANN = "weizmann, nine actions, given silhouettes"
 
 LEADERBOARD = [
     Entry(

@@ -22,9 +22,9 @@ _PROTOCOL = "ten clips of 2016's training set; first mask given; first and last 
 _SCRIPT, _PUBLISHED = "0.601 (flow and colour)", "SEA 0.543, BVS 0.615, OFL 0.711"
 
 LEADERBOARD = [
-    Entry("DAVIS", "dt_hmm", "experiment=davis", _PROTOCOL, "jaccard", 0.67, _SCRIPT, _PUBLISHED),
+    Entry("davis", "dt_hmm", "experiment=davis", _PROTOCOL, "jaccard", 0.67, _SCRIPT, _PUBLISHED),
     Entry(
-        "DAVIS",
+        "davis",
         "dt_paper",
         "experiment=davis_paper",
         _PROTOCOL,

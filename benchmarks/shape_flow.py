@@ -5,8 +5,8 @@ from benchmarks.tables import Entry, markdown, page
 
 LEADERBOARD = [
     Entry(
-        "weizmann (6 actions)",
-        "shape_flow + sfd_crf",
+        "weizmann, six actions",
+        "shape_flow, sfd_crf",
         "experiment=weizmann_shape_flow",
         "all 54 videos; templates from motion capture, no clip in fitting",
         target=0.80,
@@ -14,7 +14,7 @@ LEADERBOARD = [
     ),
     Entry(
         "multiview",
-        "shape_flow + sfd_crf",
+        "shape_flow, sfd_crf",
         "experiment=multiview",
         "96 generated clips at four tilts; no clip in fitting",
         target=0.90,

@@ -11,7 +11,7 @@ LEADERBOARD = [
         "experiment=weizmann",
         _PEOPLE,
         target=0.96,
-        baseline=".946 (hmmlearn)",
+        baseline="0.946 (hmmlearn)",
     ),
     Entry(
         "weizmann, video alone",

@@ -25,23 +25,23 @@ _THESIS = (
 
 LEADERBOARD = [
     Entry(
-        "Weizmann, video alone",
-        "TD-STIP, duration CRF",
+        "weizmann, video alone",
+        "td_stip, duration_crf",
         "experiment=weizmann_stip",
         _PEOPLE,
         target=0.95,
         baseline="0.867 (plain codeword votes)",
     ),
     Entry(
-        "Weizmann, video alone",
+        "weizmann, video alone",
         "experiment=actions on its defaults",
         "experiment=actions data.path=${data_dir}/weizmann/videos",
         "five stratified folds",
         target=0.95,
     ),
     Entry(
-        "Weizmann, joined clips",
-        "TD-STIP, duration CRF",
+        "weizmann, joined clips",
+        "td_stip, duration_crf",
         "experiment=weizmann_continuous",
         _PEOPLE,
         target=0.88,

@@ -35,7 +35,7 @@ LEADERBOARD = [
         "experiment=unistrokes",
         _STROKES,
         target=0.97,
-        baseline=".934 (hmmlearn)",
+        baseline="0.934 (hmmlearn)",
     ),
     Entry("unistrokes", "curvature_hmm", "experiment=unistrokes model=curvature_hmm", _STROKES),
     Entry(
@@ -44,7 +44,7 @@ LEADERBOARD = [
         "experiment=vmt",
         "leave one out, with five shared fits",
         target=0.97,
-        baseline=".965 (DTW)",
+        baseline="0.965 (DTW)",
     ),
     Entry(
         "vmt, clustering",
@@ -52,8 +52,8 @@ LEADERBOARD = [
         "experiment=vmt task=cluster",
         "the count of 15 given",
         target=0.88,
-        baseline=".850 (DTW, average link)",
-        published=".876 (Xu et al.)",
+        baseline="0.850 (DTW, average link)",
+        published="0.876 (Xu et al.)",
     ),
     Entry(
         "vmt, anomalies",
@@ -62,7 +62,7 @@ LEADERBOARD = [
         "all tracks, no labels",
         "roc_auc",
         target=0.90,
-        baseline=".808 (DTW)",
+        baseline="0.808 (DTW)",
     ),
 ]
 
