@@ -35,7 +35,6 @@ class Recognize(Task):
         known = [sample for sample in samples if _words(sample) is not None]
         if not known or self.supervision == "none":
             return [Fold([sample.without_truth() for sample in samples], samples)]
-        _refuse_lone_rows([sample for sample in known if sample.part != "test"])
         if any(sample.part for sample in samples):
             folds = list(split.folds(samples, rng))
         else:
@@ -51,6 +50,7 @@ class Recognize(Task):
                 "A training fold has no labelled segment. Label more recordings, "
                 "or discover segments with task.supervision=none."
             )
+        _refuse_lone_rows(known)
         if self.supervision == "transcripts":
             return [replace(sample, truth=Truth(transcript=_words(sample))) for sample in known]
         return known
