@@ -13,12 +13,13 @@ def in_seconds(sample: Sample) -> Sample:
     """With its time in seconds, and its rate. A time of unknown unit is dropped."""
     streams = dict(sample.streams)
     steps = np.diff(time := streams.pop("time", np.empty(0)))
-    if not len(steps) or steps.min() < 0 or not (step := np.median(steps)):
+    if not len(steps) or steps.min() < 0 or not (usual := np.median(steps)):
         return replace(sample, streams=streams)
+    step = steps[steps < 2.5 * usual].mean()  # rounded times step unevenly; longer steps are gaps
+    if not sample.fps and step < 1:
+        return replace(sample, fps=float(1 / step))
     if not sample.fps:  # steps of 1 or more may be seconds, but are more often milliseconds
-        return (
-            replace(sample, fps=float(1 / step)) if step < 1 else replace(sample, streams=streams)
-        )
+        return replace(sample, streams=streams)
     unit = 1000.0 ** np.rint(np.log10(step * sample.fps) / 3)  # milliseconds, or finer
     if abs(step * sample.fps / unit - 1) > 0.1:
         raise DataError(

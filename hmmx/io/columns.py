@@ -78,7 +78,8 @@ class Layout:
 
     def clocks(self, table: Table) -> dict[str, Array]:
         """Each row's "frame" number and its "time", where the table has them."""
-        named = [normal(self.columns.get("frame", "frame")), *self.candidates(table.columns)]
+        unignored = Layout(self.columns, ignore=self.ignore).candidates(table.columns)
+        named = [normal(self.columns.get("frame", "frame")), *unignored]
         found: dict[str, Array] = {}
         for name in named:
             timing = name in table and (CLOCK.fullmatch(name) or _SECONDS.fullmatch(name))

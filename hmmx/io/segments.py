@@ -32,9 +32,7 @@ class SegmentTable:
     """The settings of a dataset whose truth may lie in a table of its own."""
 
     segments: Path | None = None  # a table of segments or transcripts, or a folder of them
-    segment_unit: Literal["rows", "frames", "seconds"] | None = (
-        None  # by default, what the table shows
-    )
+    segment_unit: Literal["rows", "frames", "seconds"] | None = None  # else what the table shows
     fps: Annotated[float, Gt(0)] | None = None  # of the recordings, where they do not tell it
 
     def with_segments(self, samples: Sequence[Sample]) -> list[Sample]:

@@ -103,6 +103,7 @@ def test_seconds_need_a_rate(read):
         ("time", lambda t: t / 25, "start (s),end (s)|2.4,3.2", {}),
         ("time", lambda t: 2 + t / 25, "Begin Time - ss.msec,End Time - ss.msec|4.4,5.2", {}),
         ("timestamp", lambda t: 1.7e9 + t / 25, "t_start,t_end|2.4,3.2", {}),
+        ("time", lambda t: t / 25, "start (s),end (s)|2.4,3.2", {"observations": ["x"]}),
         ("time_ms", lambda t: 40 * t, "start_ms,end_ms|2400,3200", {"fps": 25}),
     ],
 )
@@ -117,6 +118,16 @@ def test_segments_follow_the_recordings_own_clock(column, clock, segment, settin
     if column.startswith("time"):
         with pytest.raises(DataError, match="data.fps=30, but the time"):
             replace(table, fps=30).samples()
+
+
+def test_rounded_times_agree_with_their_rate():
+    t = np.arange(240)
+    pd.DataFrame({"time": (t / 60).round(2), "x": np.sin(t)}).to_csv("r.csv", index=False)
+    Path("s.csv").write_text("start (s),end (s),label\n1,2.5,wave\n")
+    for fps in (None, 60):
+        (sample,) = Table(path=Path("r.csv"), segments=Path("s.csv"), fps=fps).samples()
+        assert sample.truth.segments == [(60, 150, "wave")]
+        assert sample.fps == pytest.approx(60, rel=0.01)
 
 
 def test_plain_numbers_beside_a_frame_column_with_gaps_need_their_unit():
