@@ -89,9 +89,8 @@ class Predictor:
         row = item["signal"]
         if known and isinstance(row, Mapping | pd.Series):
             named = {normal(str(name)): value for name, value in row.items()}
-            if missing := [name for name in known if name not in named]:
-                raise DataError(f"A frame lacks the columns {', '.join(missing)}.")
-            row = [named[name] for name in known]
+            columns = [name for name in named if name in known]  # `conform` puts them in order
+            item, row = {**item, "columns": columns}, [named[name] for name in columns]
         row = np.atleast_1d(row)
         if row.dtype.kind not in "biuf" or row.ndim != 1:
             raise DataError(f"Each frame must be a row of numbers, not {row.dtype} of {row.shape}.")

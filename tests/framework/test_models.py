@@ -116,7 +116,7 @@ def test_follow_takes_rows_by_name_or_by_place(model, table):
         ({"signal": row} for _, row in turned.iterrows()),
     ):
         assert [segment.label for segment in follow(frames)] == ["swing"] * 24
-    with pytest.raises(hmmx.DataError, match="lacks the columns y"):
+    with pytest.raises(hmmx.DataError, match="needs the columns y. Found: x"):
         list(follow(rows[["x"]]))
 
 
